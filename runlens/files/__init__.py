@@ -1,0 +1,1 @@
+"""Bounded, forgiving readers that note what they read."""

@@ -1,0 +1,35 @@
+"""The names in a directory."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+
+class Listing(NamedTuple):
+    names: frozenset[str]
+    directories: list[str]  # sorted, and without symlinks
+    symlinks: list[str]
+
+    @property
+    def files(self) -> list[str]:
+        return sorted(self.names.difference(self.directories))
+
+
+EMPTY = Listing(frozenset(), [], [])
+
+
+def list_directory(path: str) -> Listing:
+    names, directories, symlinks = [], [], []
+    with os.scandir(path) as entries:
+        for entry in entries:
+            names.append(entry.name)
+            if entry.is_dir(follow_symlinks=False):
+                directories.append(entry.name)
+            elif entry.is_symlink():
+                symlinks.append(entry.name)
+    return Listing(frozenset(names), sorted(directories), symlinks)
+
+
+def is_within(path: str, directory: str) -> bool:
+    return path == directory or path.startswith(directory.rstrip("/") + "/")

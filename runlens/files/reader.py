@@ -1,0 +1,263 @@
+"""The one way in which a source touches the disk."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Any, TypeVar
+
+from runlens.files import session as probes
+from runlens.files import stamps
+from runlens.files.limits import (
+    MAX_DOCUMENT_BYTES,
+    MAX_LINES_BYTES,
+    BadInputError,
+    BusyInputError,
+)
+from runlens.files.listing import EMPTY, Listing, is_within, list_directory
+from runlens.files.session import Session
+from runlens.files.tables import Row, Snapshot, TableRef
+from runlens.files.text import decode, parse_json, parse_json_lines
+from runlens.files.yaml_events import parse_events as parse_yaml
+from runlens.model import Artifact, Problem
+from runlens.times import from_epoch
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class RootContext:
+    """What a root's options mean to a source."""
+
+    path: str
+    zone: tzinfo = UTC
+    mappings: Sequence[tuple[str, str]] = ()
+
+    def mapped(self, recorded: str) -> str:
+        """A recorded path as it is on this machine, by the longest `--map` that fits."""
+        for old, new in sorted(self.mappings, key=lambda pair: -len(pair[0])):
+            if is_within(recorded, old):
+                return os.path.normpath(os.path.join(new, os.path.relpath(recorded, old)))
+        return recorded
+
+
+class Reader:
+    """Reads the inputs of one unit, and notes a stamp for each, so that sources need not.
+
+    A path is absolute, or relative to the unit's directory. Nothing raises: an absent input is
+    None, and so is an unreadable one, which is also noted in `problems`.
+    """
+
+    def __init__(
+        self, session: Session, root: RootContext, directory: str, own: Listing | None = None
+    ) -> None:
+        self.session = session
+        self.root = root
+        self.directory = directory
+        self.file_stamps: dict[str, int] = {}  # inputs at or below the directory
+        self.probe_stamps: dict[str, int] = {}  # all others
+        self.problems: dict[str, Problem] = {}
+        self._own = own  # the walk stamps this listing, so names that it lacks need no stamp
+        self._prefix = directory.rstrip("/") + "/"
+        self._blocking: bool | None = True
+
+    def absolute(self, path: str) -> str:
+        return path if path.startswith("/") else self._prefix + path
+
+    def problem(self, path: str, message: str, *, transient: bool = False) -> None:
+        if self._blocking is not None:
+            path = self.absolute(path)
+            self.problems.setdefault(path, Problem(path, message, self._blocking, transient))
+
+    def has_problem(self, path: str) -> bool:
+        return self.absolute(path) in self.problems
+
+    @contextmanager
+    def optional(self, *, report: bool = True) -> Iterator[None]:
+        """Within this, a bad input does not hold back the rest of its run."""
+        before, self._blocking = self._blocking, False if report else None
+        try:
+            yield
+        finally:
+            self._blocking = before
+
+    def _note(self, path: str, stamp: int) -> None:
+        if path.startswith(self._prefix):
+            self.file_stamps.setdefault(path[len(self._prefix) :], stamp)
+        else:
+            self.probe_stamps.setdefault(probes.FILE + path, stamp)
+
+    def _own_name(self, path: str) -> str | None:
+        name = path.removeprefix(self._prefix)
+        return None if self._own is None or "/" in name else name
+
+    def stat(self, path: str) -> os.stat_result | None:
+        name = self._own_name(path)
+        if name is not None and name not in self.listing().names:
+            return None
+        path = self.absolute(path)
+        try:
+            info = os.stat(path)
+        except (OSError, ValueError) as error:
+            stamp = stamps.failure_stamp(error)
+            if "\0" not in path:
+                self._note(path, stamp)
+            if stamp != stamps.ABSENT:
+                self.problem(path, _cause(error))
+            return None
+        self._note(path, stamps.trusted_stamp(info))
+        return info
+
+    def exists(self, path: str) -> bool:
+        """Whether it is there. Only its coming or going, and no write, has the unit read again."""
+        if (name := self._own_name(path)) is not None:
+            return name in self.listing().names
+        return self._probe(probes.PRESENCE, path) == probes.PRESENT
+
+    def is_flocked(self, path: str) -> bool:
+        """Whether a process on this host holds an flock on it. False proves nothing."""
+        return self._probe(probes.FLOCK, path) == probes.HELD
+
+    def _probe(self, kind: str, path: str) -> int:
+        probe = kind + self.absolute(path)
+        if "\0" in probe:
+            return stamps.ABSENT
+        return self.probe_stamps.setdefault(probe, self.session.probe(probe))
+
+    def listing(self, path: str | None = None) -> Listing:
+        """The names in a directory, by default the unit's own. An absent one is empty."""
+        if self._own is not None and path in (None, self.directory):
+            return self._own
+        path = self.absolute(path or self.directory)
+        info = self.stat(path)
+        if info is None or not stat.S_ISDIR(info.st_mode):
+            return EMPTY
+        try:
+            return list_directory(path)
+        except FileNotFoundError:
+            return EMPTY
+        except OSError as error:
+            self.problem(path, _cause(error))
+            return EMPTY
+
+    def modified_at(self, path: str) -> datetime | None:
+        with self.optional(report=False):
+            info = self.stat(path)
+        return from_epoch(info.st_mtime) if info else None
+
+    def newest_write(self, directory: str | None = None) -> datetime | None:
+        """The newest mtime among a directory's own files."""
+        directory = self.absolute(directory or self.directory)
+        times = (self.modified_at(f"{directory}/{name}") for name in self.listing(directory).files)
+        return max(filter(None, times), default=None)
+
+    def artifact(
+        self, kind: str, path: str, *, log_base: str | None = None, task_id: str | None = None
+    ) -> Artifact:
+        """A file with its size and time, which are None if it is absent."""
+        with self.optional(report=False):
+            info = self.stat(path)
+        size = info.st_size if info and stat.S_ISREG(info.st_mode) else None
+        modified = from_epoch(info.st_mtime) if info else None
+        return Artifact(kind, self.absolute(path), size, modified, log_base, task_id=task_id)
+
+    def parsed(
+        self, path: str, parse: Callable[[bytes], T], limit: int = MAX_DOCUMENT_BYTES
+    ) -> T | None:
+        """The file through `parse`, which raises BadInputError if it makes no sense of it."""
+        info = self.stat(path)
+        if info is None:
+            return None
+        try:
+            return parse(_read_bytes(self.absolute(path), info, limit))
+        except FileNotFoundError:
+            return None  # its stamp no longer holds, so the next pass looks again
+        except (OSError, BadInputError) as error:
+            self.problem(path, _cause(error))
+            return None
+
+    def text(self, path: str) -> str | None:
+        return self.parsed(path, lambda data: decode(data, "replace"))
+
+    def json(self, path: str) -> Any:
+        return self.parsed(path, lambda data: parse_json(decode(data)))
+
+    def json_object(self, path: str) -> dict[str, Any] | None:
+        return self.parsed(path, lambda data: _mapping(parse_json(decode(data))))
+
+    def json_lines(self, path: str) -> list[dict[str, Any]]:
+        def parse(data: bytes) -> list[dict[str, Any]]:
+            return list(parse_json_lines(decode(data, "replace")))
+
+        return self.parsed(path, parse, MAX_LINES_BYTES) or []
+
+    def yaml(self, path: str, *, bare_exponents: bool) -> Any:
+        return self.parsed(
+            path, lambda data: parse_yaml(decode(data), bare_exponents=bare_exponents)
+        )
+
+    def yaml_mapping(self, path: str, *, bare_exponents: bool) -> dict[str, Any] | None:
+        return self.parsed(
+            path, lambda data: _mapping(parse_yaml(decode(data), bare_exponents=bare_exponents))
+        )
+
+    def table(self, ref: TableRef) -> dict[str, Row] | None:
+        """Every row of a SQLite table, by key. Any change to the file has the unit read again."""
+        snapshot = self._snapshot(ref)
+        self.probe_stamps[probes.DATABASE + ref.path] = (
+            snapshot.stamp if snapshot else stamps.ABSENT
+        )
+        if snapshot is None:
+            return None
+        self.session.remember_rows(ref, snapshot)
+        return snapshot.rows
+
+    def row(self, ref: TableRef, key: str) -> Row | None:
+        """One row, stamped by its content: a change to another row costs this unit nothing."""
+        if "\0" in ref.path + key or probes.FIELD in key:
+            return None
+        snapshot = self._snapshot(ref)
+        probe = probes.ROW + probes.FIELD.join([*ref, key])
+        self.probe_stamps[probe] = snapshot.row_stamp(key) if snapshot else stamps.ABSENT
+        return snapshot.rows.get(key) if snapshot else None
+
+    def _snapshot(self, ref: TableRef) -> Snapshot | None:
+        try:
+            return self.session.table(ref)
+        except BadInputError as error:
+            self.problem(ref.path, str(error), transient=isinstance(error, BusyInputError))
+            return None
+
+
+def _cause(error: Exception) -> str:
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    if value is None:
+        raise BadInputError("the file is empty")
+    if not isinstance(value, dict):
+        raise BadInputError("holds no mapping of keys to values; it may be cut short")
+    return value
+
+
+def _read_bytes(path: str, info: os.stat_result, limit: int) -> bytes:
+    if not stat.S_ISREG(info.st_mode):
+        raise BadInputError("not a regular file")
+    if info.st_size > limit:
+        raise BadInputError(f"{info.st_size:,} bytes is over the limit of {limit >> 20} MiB")
+    # Non-blocking, in case a FIFO took the file's place after the stat.
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        data = os.read(descriptor, info.st_size + 1)
+        while len(data) != info.st_size and (more := os.read(descriptor, 2**20)):
+            data += more
+            if len(data) > limit:
+                raise BadInputError(f"grew past the limit of {limit >> 20} MiB")
+        return data
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,105 @@
+"""What the readers of one pass share, and the probes by which a later pass checks their inputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any
+
+from runlens.files import stamps
+from runlens.files.limits import BadInputError, BusyInputError
+from runlens.files.tables import Snapshot, TableRef, database_stamp, read_table
+
+# A probe is one of these letters and a path; ROW adds its table, key column and key.
+FILE, PRESENCE, DATABASE, ROW, FLOCK = "fpdrl"
+FIELD = "\x1f"
+
+PRESENT, HELD = 3, 4
+_TABLES_IN_MEMORY = 4
+
+RowStamps = tuple[int, dict[str, int]]  # a file's stamp, and its rows' when it had that one
+
+
+def probe_path(probe: str) -> str:
+    return probe[1:].rsplit(FIELD, 3)[0] if probe[0] == ROW else probe[1:]
+
+
+class Session:
+    """Reads each shared input once per pass.
+
+    `recall` gives the row stamps that an earlier pass left in `fresh_row_stamps`, so that rows
+    can be checked without opening a database that has not changed.
+    """
+
+    def __init__(self, recall: Callable[[TableRef], RowStamps | None] = lambda ref: None) -> None:
+        self._recall = recall
+        self._table = lru_cache(maxsize=_TABLES_IN_MEMORY)(self._load_table)
+        self._row_stamps = lru_cache(maxsize=_TABLES_IN_MEMORY)(self._load_row_stamps)
+        self._unreadable: dict[TableRef, BadInputError] = {}
+        self.fresh_row_stamps: dict[TableRef, RowStamps] = {}
+        self.memo: dict[Any, Any] = {}  # for a source's own answers that hold for a whole pass
+
+    def table(self, ref: TableRef) -> Snapshot | None:
+        if ref in self._unreadable:
+            raise self._unreadable[ref].with_traceback(None)
+        return self._table(ref)
+
+    def _load_table(self, ref: TableRef) -> Snapshot | None:
+        try:
+            return read_table(ref)
+        except BadInputError as error:
+            self._unreadable[ref] = error
+            raise
+
+    def remember_rows(self, ref: TableRef, snapshot: Snapshot) -> dict[str, int]:
+        row_stamps = snapshot.row_stamps()
+        self.fresh_row_stamps[ref] = (snapshot.stamp, row_stamps)
+        return row_stamps
+
+    def _load_row_stamps(self, ref: TableRef) -> dict[str, int]:
+        known = self.fresh_row_stamps.get(ref) or self._recall(ref)
+        if known and known[0] == database_stamp(ref.path):
+            return known[1]
+        try:
+            snapshot = self.table(ref)
+        except BusyInputError:
+            if known is None:
+                raise
+            return known[1]  # its rows stay as they are until it is free
+        return {} if snapshot is None else self.remember_rows(ref, snapshot)
+
+    @cached_property
+    def _flocks(self) -> frozenset[tuple[int, int]]:
+        """The device and inode of each flock that the kernel lists. No lock is ever tried."""
+        held = set()
+        try:
+            with open("/proc/locks") as listing:
+                for words in map(str.split, listing):
+                    if words[1] == "FLOCK":
+                        major, minor, inode = words[5].split(":")
+                        held.add((os.makedev(int(major, 16), int(minor, 16)), int(inode)))
+        except (OSError, ValueError, IndexError):
+            pass  # not Linux: no run is seen alive
+        return frozenset(held)
+
+    def probe(self, probe: str) -> int:
+        """The stamp that the probed input has now."""
+        kind, path = probe[0], probe[1:]
+        if kind == ROW:
+            path, table, key_column, key = path.rsplit(FIELD, 3)
+            try:
+                return self._row_stamps(TableRef(path, table, key_column)).get(key, stamps.ABSENT)
+            except BadInputError:
+                return stamps.UNREACHABLE
+        if kind == FILE:
+            return stamps.current_stamp(path)
+        if kind == DATABASE:
+            return database_stamp(path)
+        if kind == PRESENCE:
+            return PRESENT if os.path.exists(path) else stamps.ABSENT
+        try:
+            info = os.stat(path)
+        except OSError:
+            return stamps.ABSENT
+        return HELD if (info.st_dev, info.st_ino) in self._flocks else stamps.ABSENT

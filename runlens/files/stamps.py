@@ -1,0 +1,44 @@
+"""Stamps: cheap evidence that a file has not changed since it was read."""
+
+from __future__ import annotations
+
+import os
+import time
+
+ABSENT = 1
+UNREACHABLE = 2
+UNTRUSTED = 0  # equals no real stamp, so whatever carries it is read again
+
+_SECOND = 10**9
+_FINE_TICK = _SECOND // 40
+_COARSE_TICK = 2 * _SECOND
+
+
+def stamp_of(info: os.stat_result) -> int:
+    return hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino))
+
+
+def is_racy(info: os.stat_result) -> bool:
+    """Whether another write could still land in the same clock tick, and leave the same stamp."""
+    tick = _FINE_TICK if info.st_ctime_ns % _SECOND else _COARSE_TICK
+    return abs(time.time_ns() - info.st_ctime_ns) < tick
+
+
+def trusted_stamp(info: os.stat_result) -> int:
+    return UNTRUSTED if is_racy(info) else stamp_of(info)
+
+
+def failure_stamp(error: Exception) -> int:
+    gone = isinstance(error, (FileNotFoundError, NotADirectoryError, ValueError))
+    return ABSENT if gone else UNREACHABLE
+
+
+def current_stamp(path: str) -> int:
+    try:
+        return stamp_of(os.stat(path))
+    except (OSError, ValueError) as error:
+        return failure_stamp(error)
+
+
+def combine(stamps: list[int]) -> int:
+    return UNTRUSTED if UNTRUSTED in stamps else hash(tuple(stamps))

@@ -1,0 +1,140 @@
+"""Reads a table of someone else's SQLite file, so briefly that its writers never notice."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+import stat
+import tempfile
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from runlens.files import stamps
+from runlens.files.limits import BadInputError, BusyInputError
+
+_PATIENCE_S = 0.5
+_COPY_TRIES = 3
+_SIDE_FILES = ("-wal", "-journal")
+
+Row = dict[str, Any]
+
+
+class TableRef(NamedTuple):
+    path: str
+    table: str
+    key_column: str
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """A table's rows by key, in their stored order, and the file's stamp from just before."""
+
+    stamp: int
+    rows: dict[str, Row]
+    _row_stamps: dict[str, int] = field(default_factory=dict)
+
+    def row_stamp(self, key: str) -> int:
+        if key not in self.rows:
+            return stamps.ABSENT
+        if key not in self._row_stamps:
+            content = "\x1f".join(map(str, self.rows[key].values())).encode()
+            digest = blake2b(content, digest_size=7).digest()
+            self._row_stamps[key] = int.from_bytes(digest)
+        return self._row_stamps[key]
+
+    def row_stamps(self) -> dict[str, int]:
+        return {key: self.row_stamp(key) for key in self.rows}
+
+
+def database_stamp(path: str, *, to_keep: bool = False) -> int:
+    """One stamp for the file and its side files: a commit to a WAL leaves the file alone."""
+    found = []
+    for name in (path, *(path + suffix for suffix in _SIDE_FILES)):
+        try:
+            info = os.stat(name)
+        except (OSError, ValueError) as error:
+            if not found:
+                return stamps.failure_stamp(error)
+            continue
+        found.append(stamps.trusted_stamp(info) if to_keep else stamps.stamp_of(info))
+    return stamps.combine(found)
+
+
+def read_table(ref: TableRef) -> Snapshot | None:
+    """The whole table, or None if the file is absent."""
+    stamp = database_stamp(ref.path, to_keep=True)
+    if stamp == stamps.ABSENT:
+        return None
+    try:
+        columns, rows = _fetch_safely(ref)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise BadInputError(error.strerror or str(error)) from None
+    except sqlite3.Error as error:
+        if _error_name(error).startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise BusyInputError("locked by a writer; it will be read on the next pass") from None
+        raise BadInputError(f"not a readable SQLite database: {error}") from None
+    if ref.key_column not in columns:
+        raise BadInputError(f"its table {ref.table} has no column {ref.key_column}")
+    key = columns.index(ref.key_column)
+    return Snapshot(stamp, {str(row[key]): dict(zip(columns, row, strict=True)) for row in rows})
+
+
+def _error_name(error: sqlite3.Error) -> str:
+    return getattr(error, "sqlite_errorname", "")
+
+
+def _fetch_safely(ref: TableRef) -> tuple[list[str], list[Any]]:
+    if not stat.S_ISREG(os.stat(ref.path).st_mode):
+        raise BadInputError("not a regular file")
+    with open(ref.path, "rb", buffering=0) as file:
+        header = file.read(20)
+    if not header:
+        raise BusyInputError("the file is empty, as it is while being created")
+    if header[18:20] == b"\2\2":
+        # Even a read-only connection to a WAL database leaves files beside it.
+        return _fetch_from_copy(ref)
+    try:
+        return _fetch(ref.path, ref.table, "ro")
+    except sqlite3.OperationalError as error:
+        if not _error_name(error).startswith("SQLITE_READONLY"):
+            raise
+        # A killed writer left a hot journal, and rolling it back is a write.
+        return _fetch_from_copy(ref)
+
+
+def _fetch_from_copy(ref: TableRef) -> tuple[list[str], list[Any]]:
+    for _ in range(_COPY_TRIES):
+        with tempfile.TemporaryDirectory(prefix="runlens-") as folder:
+            copy = os.path.join(folder, "copy.db")
+            before = database_stamp(ref.path)
+            shutil.copyfile(ref.path, copy)
+            for suffix in _SIDE_FILES:
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(ref.path + suffix, copy + suffix)
+            if database_stamp(ref.path) == before:
+                return _fetch(copy, ref.table, "rw")
+    raise BusyInputError("changed each time it was copied; it will be read on the next pass")
+
+
+def _fetch(path: str, table: str, mode: str) -> tuple[list[str], list[Any]]:
+    uri = f"file:{quote(os.fsencode(path))}?mode={mode}"
+    with closing(sqlite3.connect(uri, uri=True, timeout=_PATIENCE_S)) as connection:
+        kinds = dict(connection.execute("SELECT name, type FROM sqlite_master").fetchall())
+        if kinds.get(table) != "table":  # a view could run for ever
+            raise BadInputError(f"has no table named {table}")
+        try:
+            cursor = connection.execute(f'SELECT * FROM "{table}"')
+            rows = cursor.fetchall()
+        except sqlite3.OperationalError as error:
+            if "decode" not in str(error):
+                raise
+            connection.text_factory = lambda data: data.decode(errors="backslashreplace")
+            cursor = connection.execute(f'SELECT * FROM "{table}"')
+            rows = cursor.fetchall()
+        return [column[0] for column in cursor.description], rows

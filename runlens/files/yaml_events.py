@@ -1,0 +1,178 @@
+"""YAML as JSON-like values, built straight from the C parser's events under a budget.
+
+Nothing is executed: an unknown tag keeps its plain value, times stay text, and keys become text.
+"""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from functools import lru_cache
+from typing import Any
+
+import yaml
+from yaml.constructor import SafeConstructor
+from yaml.events import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+    StreamEndEvent,
+)
+from yaml.nodes import ScalarNode
+from yaml.resolver import Resolver
+
+from runlens.files.limits import (
+    MAX_DEPTH,
+    MAX_DOCUMENT_BYTES,
+    MAX_NODES,
+    TOO_DEEP,
+    TOO_MANY,
+    BadInputError,
+)
+
+_Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TAG = "tag:yaml.org,2002:"
+_constructor = SafeConstructor()
+_CONSTRUCT: dict[str, Any] = {
+    _TAG + "int": _constructor.construct_yaml_int,
+    _TAG + "float": _constructor.construct_yaml_float,
+    _TAG + "bool": _constructor.construct_yaml_bool,
+    _TAG + "null": _constructor.construct_yaml_null,
+}
+_BARE_EXPONENT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+", re.A)
+_LONGEST_NUMBER = 1000
+_NO_KEY: Any = object()
+_MERGE: Any = object()
+# An alias costs the values that it repeats; its text is charged at this many characters a value.
+_CHARACTERS_PER_NODE = MAX_DOCUMENT_BYTES // MAX_NODES
+
+
+def _construct(tag: str, text: str) -> Any:
+    if tag in _CONSTRUCT and len(text) <= _LONGEST_NUMBER:
+        try:
+            return _CONSTRUCT[tag](ScalarNode(tag, text))
+        except (ValueError, KeyError, IndexError, OverflowError):
+            pass
+    return text
+
+
+@lru_cache(maxsize=4096)
+def plain_scalar(text: str, bare_exponents: bool) -> Any:
+    """An unquoted scalar by YAML 1.1's rules, which PyYAML's own tables supply."""
+    for tag, pattern in Resolver.yaml_implicit_resolvers.get(text[:1], ()):
+        if pattern.match(text):
+            return _construct(tag, text)
+    return float(text) if bare_exponents and _BARE_EXPONENT.fullmatch(text) else text
+
+
+def key_text(key: Any) -> str:
+    return key if type(key) is str else json.dumps(key, ensure_ascii=False)
+
+
+def parse_events(text: str, *, bare_exponents: bool) -> Any:
+    """The one document in `text`, or None if there is none.
+
+    `bare_exponents` reads `1e-3` as a number. That is right for what OmegaConf wrote, which quotes
+    such a string, and wrong for what PyYAML wrote, which leaves the hash `1234e56` bare.
+    """
+    try:
+        return _build(_Parser(text).get_event, bare_exponents)
+    except yaml.MarkedYAMLError as error:
+        line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
+        raise BadInputError(f"not valid YAML: {error.problem}{line}") from None
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise BadInputError(f"not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _build(next_event: Any, bare_exponents: bool) -> Any:
+    # One loop with local state, since a method call per event would double the cost.
+    documents: list[Any] = []
+    container: Any = documents
+    key = _NO_KEY
+    stack: list[tuple[Any, Any, Any, int, int]] = []
+    anchors: dict[str, tuple[Any, int, int]] = {}
+    nodes = deepest = 0
+    while True:
+        event = next_event()
+        kind = type(event)
+        if kind is ScalarEvent:
+            value = spelling = event.value
+            if len(spelling) > _CHARACTERS_PER_NODE:
+                nodes += len(spelling) // _CHARACTERS_PER_NODE - 1
+            if event.tag is not None:
+                value = _construct(event.tag, spelling)
+            elif not event.style:
+                value = plain_scalar(spelling, bare_exponents)
+                if spelling == "<<" and key is _NO_KEY and type(container) is dict:
+                    key = _MERGE
+                    continue
+            if event.anchor is not None:
+                anchors[event.anchor] = (value, 1 + len(spelling) // _CHARACTERS_PER_NODE, 0)
+        elif kind is MappingStartEvent or kind is SequenceStartEvent:
+            stack.append((container, key, event, nodes, deepest))
+            deepest = len(stack)
+            if deepest > MAX_DEPTH:
+                raise BadInputError(TOO_DEEP)
+            container, key = {} if kind is MappingStartEvent else [], _NO_KEY
+            continue
+        elif kind is MappingEndEvent or kind is SequenceEndEvent:
+            value = container
+            container, key, start, nodes_before, deepest_before = stack.pop()
+            if start.tag is not None:
+                value = _untag(start.tag, value)
+            if start.anchor is not None:
+                anchors[start.anchor] = (value, nodes - nodes_before + 1, deepest - len(stack))
+            if deepest < deepest_before:
+                deepest = deepest_before
+        elif kind is AliasEvent:
+            if event.anchor not in anchors:
+                raise BadInputError(f"the alias *{event.anchor} is undefined or contains itself")
+            value, size, height = anchors[event.anchor]
+            nodes += size
+            deepest = max(deepest, len(stack) + height)
+            if deepest > MAX_DEPTH:
+                raise BadInputError(TOO_DEEP)
+        elif kind is StreamEndEvent:
+            return _only_document(documents)
+        else:
+            continue
+
+        nodes += 1
+        if nodes > MAX_NODES:
+            raise BadInputError(TOO_MANY)
+        if key is _NO_KEY:
+            if type(container) is list:
+                container.append(value)
+            else:
+                key = value if type(value) is str else key_text(value)
+        else:
+            if key is _MERGE:
+                _merge(container, value)
+            else:
+                container[key] = value
+            key = _NO_KEY
+
+
+def _only_document(documents: list[Any]) -> Any:
+    filled = [document for document in documents if document is not None]
+    if len(filled) > 1:
+        raise BadInputError("holds more than one YAML document")
+    return filled[0] if filled else None
+
+
+def _merge(mapping: dict[str, Any], others: Any) -> None:
+    for other in others if isinstance(others, list) else [others]:
+        if not isinstance(other, dict):
+            raise BadInputError("not valid YAML: << needs a mapping or a list of them")
+        for key, value in other.items():
+            mapping.setdefault(key, value)
+
+
+def _untag(tag: str, value: Any) -> Any:
+    if "pathlib" in tag and isinstance(value, list) and all(type(part) is str for part in value):
+        return posixpath.join(*value) if value else "."
+    return value

@@ -1,0 +1,157 @@
+"""Free-form values: flattening them into keyed leaves, and their forms as text and JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+# From here on, a float no longer tells neighbouring integers apart.
+EXACT_LIMIT = 2**53
+
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I | re.A)
+_PATH_SYNTAX = re.compile(r"[\\.\[]")
+_strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def clean_text(text: str) -> str:
+    """Spell out what no database takes: NUL, lone surrogates, bytes that are not UTF-8."""
+    if not text.isascii():
+        text = text.encode("utf-8", "backslashreplace").decode()
+    return text.replace("\0", "\\x00") if "\0" in text else text
+
+
+def as_text(value: object) -> str | None:
+    """A scalar where text was expected; anything else is None."""
+    if isinstance(value, str):
+        return value
+    return str(value) if isinstance(value, (int, float)) else None
+
+
+def as_mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def spelled_number(text: str) -> float | None:
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def as_float(number: float) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def spell_float(number: float) -> str:
+    if math.isfinite(number):
+        return repr(number)
+    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+
+
+def strict_value(value: Any) -> Any:
+    """The value with NaN and the infinities as strings, so that any JSON reader takes it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return spell_float(value)
+    if isinstance(value, Mapping):
+        return {key: strict_value(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [strict_value(item) for item in value]
+    return value
+
+
+def strict_json(value: Any) -> str:
+    try:
+        text = _strict(value)
+    except ValueError:
+        text = _strict(strict_value(value))
+    # JSON's own escape for a lone surrogate is the one that `backslashreplace` writes.
+    return clean_text(text)
+
+
+def flatten(tree: Mapping[str, Any], skip: frozenset[str] = frozenset()) -> dict[str, Any]:
+    """The leaves by dotted path. A list of scalars is one leaf."""
+    leaves: list[tuple[str, Any]] = []
+    _collect(tree, "", skip, leaves, escape=False)
+    flat = dict(leaves)
+    if len(flat) == len(leaves):
+        return flat
+    # A literal `a.b` met a nested `a: {b}`: only the paths that collide are escaped.
+    escaped: list[tuple[str, Any]] = []
+    _collect(tree, "", skip, escaped, escape=True)
+    uses = Counter(path for path, _ in leaves)
+    return {
+        path if uses[path] == 1 else exact: value
+        for (path, value), (exact, _) in zip(leaves, escaped, strict=True)
+    }
+
+
+def _collect(
+    tree: Mapping[str, Any],
+    prefix: str,
+    skip: frozenset[str],
+    leaves: list[tuple[str, Any]],
+    escape: bool,
+) -> None:
+    for key, value in tree.items():
+        if key in skip:
+            continue
+        path = prefix + (_PATH_SYNTAX.sub(r"\\\g<0>", key) if escape else key)
+        if isinstance(value, (dict, list)):
+            _collect_container(value, path, skip, leaves, escape)
+        else:
+            leaves.append((path, value))
+
+
+def _collect_container(
+    value: Any, path: str, skip: frozenset[str], leaves: list[tuple[str, Any]], escape: bool
+) -> None:
+    if value and isinstance(value, dict):
+        _collect(value, path + ".", skip, leaves, escape)
+    elif isinstance(value, list) and any(isinstance(item, (dict, list)) for item in value):
+        for index, item in enumerate(value):
+            _collect_container(item, f"{path}[{index}]", skip, leaves, escape)
+    else:
+        leaves.append((path, value))
+
+
+PARAM_TYPES = ("int", "float", "str", "bool", "null", "list", "dict")
+INT, FLOAT, STR, BOOL, NULL, LIST, DICT = range(len(PARAM_TYPES))
+
+
+def encode_param(value: Any) -> tuple[int, float | None, str]:
+    """A leaf as its type, its number if it is one, and its whole exact text."""
+    if isinstance(value, str):
+        return STR, None, clean_text(value)
+    if isinstance(value, bool):
+        return BOOL, None, "true" if value else "false"
+    if isinstance(value, int):
+        return INT, as_float(value), str(value)
+    if isinstance(value, float):
+        return FLOAT, None if math.isnan(value) else value, spell_float(value)
+    if value is None:
+        return NULL, None, "null"
+    text = json.dumps(strict_value(value), ensure_ascii=False)
+    return DICT if isinstance(value, dict) else LIST, None, clean_text(text)
+
+
+def decode_param(kind: int, text: str) -> Any:
+    if kind == STR:
+        return text
+    if kind == INT:
+        return int(text)
+    return float(text) if kind == FLOAT else json.loads(text)
+
+
+def metric_value(value: Any) -> float | None:
+    """A leaf of a result as a number: booleans count, and so does text that spells one."""
+    if isinstance(value, (int, float)):
+        return as_float(value)
+    return spelled_number(value.strip()) if isinstance(value, str) else None
