@@ -26,6 +26,8 @@ from runlens.files.yaml_events import parse_events as parse_yaml
 from runlens.model import Artifact, Problem
 from runlens.times import from_epoch
 
+__all__ = ["Reader", "RootContext", "parse_yaml"]
+
 T = TypeVar("T")
 
 
@@ -36,6 +38,7 @@ class RootContext:
     path: str
     zone: tzinfo = UTC
     mappings: Sequence[tuple[str, str]] = ()
+    follows_symlinks: bool = False
 
     def mapped(self, recorded: str) -> str:
         """A recorded path as it is on this machine, by the longest `--map` that fits."""

@@ -33,7 +33,7 @@ def failure_stamp(error: Exception) -> int:
     return ABSENT if gone else UNREACHABLE
 
 
-def current_stamp(path: str) -> int:
+def current_stamp(path: str | bytes) -> int:
     try:
         return stamp_of(os.stat(path))
     except (OSError, ValueError) as error:

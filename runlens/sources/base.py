@@ -1,0 +1,38 @@
+"""What a producer's module gives the core."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+
+from runlens.files.listing import Listing
+from runlens.files.reader import Reader
+from runlens.model import Reading
+
+
+class Source(ABC):
+    """Turns one producer's files into runs, touching the disk only through the reader."""
+
+    name: str
+    version: int  # raise it when the same files should give other runs: all are then read again
+    ignored_directories: frozenset[str] = frozenset()  # never entered, wherever they are
+
+    @abstractmethod
+    def claims(self, directory: str, listing: Listing) -> bool:
+        """Whether the directory is a unit of this source, judged by names alone."""
+
+    def closed_directories(self, listing: Listing) -> Collection[str]:
+        """The subfolders of a claimed directory that the walk must not enter."""
+        return ()
+
+    @abstractmethod
+    def read(self, reader: Reader) -> Reading:
+        """The unit at `reader.directory`."""
+
+    def read_part(self, reader: Reader, part: str) -> Reading:
+        """One of the `parts` that `read` gave for `reader.directory`."""
+        return Reading()
+
+    def read_side_unit(self, reader: Reader) -> Reading:
+        """One of the `side_units` that `read` gave, which is `reader.directory`."""
+        return Reading()

@@ -1,0 +1,114 @@
+"""A flexlock record and its outcome, as a run."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from runlens.files.reader import Reader
+from runlens.model import Edge, Input, Run, Text, path_alias
+from runlens.sources.flexlock import layout
+from runlens.sources.flexlock.layout import Place, Record
+from runlens.sources.flexlock.lineage import aliases_of, upstream_edges
+from runlens.sources.flexlock.outcome import Outcome, exception_of
+from runlens.times import read_time
+from runlens.values import as_mapping, as_text
+
+
+def build_run(
+    reader: Reader,
+    address: str,
+    place: Place,
+    record: Record,
+    outcome: Outcome,
+    *,
+    master: str | None = None,
+    task_counts: dict[str, int] | None = None,
+    **fields: Any,
+) -> Run:
+    """`fields` are set on the run as they are, and win over what the record says."""
+    config = layout.config_of(record)
+    timestamp = as_text(record.get("timestamp"))
+    directory = address if fields.get("has_directory", True) else None
+    edges = [] if layout.is_stub(record) else upstream_edges(reader, place, record)
+    if master and master != address:
+        edges.append(Edge("sweep_item", master, [path_alias(master)]))
+    error_type, error_message = exception_of(outcome.error) if outcome.error else (None, None)
+    traceback = as_text((outcome.error or {}).get("traceback"))
+    defaults: dict[str, Any] = {
+        "native_status": outcome.native.value,
+        "status_detail": outcome.detail,
+        "unsettled": outcome.unsettled,
+        "project": place.project(reader.root.path),
+        "started_at": read_time(timestamp, reader.root.zone),
+        "finished_at": outcome.finished_at,
+        "version": timestamp,
+        "target": as_text(config.get("_target_")),
+        "note": as_text(record.get("note")),
+        "node": as_text((outcome.error or {}).get("node")),
+        "fingerprint": as_text(record.get("fingerprint")),
+        "error_type": error_type,
+        "error_message": error_message,
+        "config": config,
+        "bookkeeping": layout.BOOKKEEPING,
+        "details": _details(record, outcome, task_counts),
+        "sections": [Text("Traceback", traceback, "traceback")] if traceback else (),
+        "edges": edges,
+        "inputs": _inputs(record),
+        "aliases": aliases_of(reader.root.path, directory, record),
+    }
+    return Run(layout.SOURCE, address, outcome.status, **(defaults | fields))
+
+
+def _details(record: Record, outcome: Outcome, task_counts: dict[str, int] | None) -> Record:
+    """The keys of flexlock's `show` that no column holds, and `env`, which `why` compares."""
+    preset = as_mapping(layout.config_of(record).get("_preset_"))
+    return {
+        "timestamp": record.get("timestamp"),
+        "preset": preset if preset.get("defaults") else None,
+        "error": outcome.error,
+        "repos": as_mapping(record.get("repos")),
+        "source_scope": record.get("source_scope"),
+        "data": as_mapping(record.get("data")),
+        "env": record.get("env"),
+        "tasks": task_counts,
+    }
+
+
+def _inputs(record: Record) -> list[Input]:
+    # A repo's commit is a throwaway that differs between runs of the same code; its tree does not.
+    inputs = [
+        Input("code", name, as_text(as_mapping(repo).get("tree")))
+        for name, repo in as_mapping(record.get("repos")).items()
+    ]
+    for kind in ("data", "env"):
+        inputs += [
+            Input(kind, name, as_text(digest))
+            for name, digest in as_mapping(record.get(kind)).items()
+        ]
+    return inputs
+
+
+def tag_homes(reader: Reader, place: Place, record: Record) -> list[str]:
+    """Directories whose git repository may hold this run's tags."""
+    homes = [reader.root.path]
+    if home := place.working_directory or _repository_above(reader, os.path.dirname(place.real)):
+        homes.append(home)
+    if not _repository_above(reader, os.path.dirname(place.real)):
+        # Results on a scratch disk: only the record knows where the code is.
+        scopes = as_mapping(record.get("source_scope")) or as_mapping(record.get("repos"))
+        paths = (as_mapping(scope).get("path") for scope in scopes.values())
+        homes += [reader.root.mapped(p) for p in paths if isinstance(p, str) and os.path.isabs(p)]
+    return [home for home in homes if "\0" not in home]
+
+
+def _repository_above(reader: Reader, directory: str) -> str | None:
+    # Unstamped: this only nominates a place, whose own unit then stamps all that it finds.
+    key = ("repository", directory)
+    if key not in reader.session.memo:
+        parent = os.path.dirname(directory)
+        if os.path.exists(f"{directory}/.git"):
+            reader.session.memo[key] = directory
+        else:
+            reader.session.memo[key] = _repository_above(reader, parent) if parent != directory else None
+    return as_text(reader.session.memo[key])

@@ -1,0 +1,1 @@
+"""The index: its schema, connections and writer. It knows no file format."""

@@ -1,0 +1,32 @@
+"""The few fragments of SQL that differ between databases."""
+
+from __future__ import annotations
+
+
+class Dialect:
+    """SQLite's forms."""
+
+    name = "sqlite"
+    infinity = "9e999"
+
+    def contains(self, text: str, part: str) -> str:
+        return f"instr({text}, {part}) > 0"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} GLOB {pattern}"
+
+    def pattern(self, glob: str) -> str:
+        """The value to bind for `matches`."""
+        return glob.replace("[!", "[^")
+
+    def seconds(self, later: str, earlier: str) -> str:
+        return f"((julianday({later}) - julianday({earlier})) * 86400.0)"
+
+    def summable(self, number: str) -> str:
+        return number
+
+    def time_text(self, time: str) -> str:
+        return time
+
+
+SQLITE = Dialect()

@@ -1,0 +1,250 @@
+"""The private tables, as the newest migration leaves them. The public views are made there too.
+
+There are no foreign keys: the one writer keeps rows together, and bulk loads are faster without.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# "C" makes PostgreSQL compare and sort text as SQLite does.
+Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+Time = sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql")
+Small, Real, Bytes = sa.SmallInteger(), sa.Double(), sa.LargeBinary()
+
+
+def _columns(kind: Any, names: str, *, nullable: bool = True) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=nullable) for name in names.split()]
+
+
+def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
+    return _columns(kind, names, nullable=False)
+
+
+def _numbered(name: str, *parts: Any, column: str = "id") -> sa.Table:
+    """A table whose numbers are never reused."""
+    number = sa.Column(column, Id, primary_key=True)
+    return sa.Table(name, metadata, number, *parts, sqlite_autoincrement=True)
+
+
+def _keyed(name: str, key: str, *parts: Any) -> sa.Table:
+    """A table stored in the order of its key."""
+    primary = sa.PrimaryKeyConstraint(*key.split(), name=f"pk_{name}")
+    return sa.Table(name, metadata, *parts, primary, sqlite_with_rowid=False)
+
+
+def _per_run(name: str, *parts: Any) -> sa.Table:
+    return _keyed(name, "run_id seq", *_required(Id, "run_id seq"), *parts)
+
+
+def _index(name: str, columns: str, where: str | None = None, *, unique: bool = False) -> sa.Index:
+    condition = sa.text(where) if where else None
+    return sa.Index(
+        name, *columns.split(), unique=unique, sqlite_where=condition, postgresql_where=condition
+    )
+
+
+# A root. `host` is empty for a disk that every host sees.
+root = _numbered(
+    "rl_root",
+    *_required(Text, "host path options"),
+    *_columns(Text, "readers"),
+    *_columns(Time, "synced_at"),
+    *_required(Small, "available"),
+    _index("ix_root_place", "host path", unique=True),
+)
+
+# A run. `slot` is the name of the part that it stands for; `provisional` means never read whole.
+run = _numbered(
+    "rl_run",
+    *_required(Id, "root_id unit_id digest"),
+    *_required(Text, "name"),
+    *_required(Small, "provisional"),
+    *_required(Text, "source kind status"),
+    *_required(Small, "counted unsettled seen_alive"),
+    *_columns(Time, "started_at finished_at last_activity_at"),
+    *_columns(Real, "duration_s heartbeat_limit_s"),
+    *_columns(Text, "path slot native_id project task_id native_status status_detail version"),
+    *_columns(Text, "target note node fingerprint code_hash data_hash"),
+    *_columns(Text, "error_type error_message error_signature"),
+    _index("ix_run_name", "name root_id", unique=True),
+    _index("ix_run_unit", "unit_id"),
+    _index("ix_run_slot", "root_id slot", "slot IS NOT NULL"),
+    _index("ix_run_native", "native_id", "native_id IS NOT NULL"),
+    _index("ix_run_started", "started_at"),
+    _index("ix_run_status", "status counted kind finished_at"),
+    _index("ix_run_unsettled", "last_activity_at", "unsettled = 1"),
+)
+
+# A run's JSON, apart from the run so that scans of runs stay short.
+document = sa.Table(
+    "rl_document",
+    metadata,
+    sa.Column("run_id", Id, primary_key=True, autoincrement=False),
+    *_columns(Text, "config results details sections"),
+)
+
+key = _numbered("rl_key", *_required(Text, "key"), _index("ix_key", "key", unique=True))
+
+# `type` is a position in values.PARAM_TYPES.
+param = _keyed(
+    "rl_param",
+    "run_id key_id",
+    *_required(Id, "run_id key_id"),
+    *_required(Small, "type"),
+    *_columns(Real, "num"),
+    *_required(Text, "text"),
+    _index("ix_param_key", "key_id num"),
+)
+
+# A NULL `value` is NaN.
+metric = _keyed(
+    "rl_metric",
+    "run_id key_id",
+    *_required(Id, "run_id key_id"),
+    *_columns(Real, "value"),
+    _index("ix_metric_key", "key_id value"),
+)
+
+curve = _keyed(
+    "rl_curve",
+    "run_id key_id step",
+    *_required(Id, "run_id key_id"),
+    *_required(Real, "step"),
+    *_columns(Real, "value"),
+)
+
+# `run_id` is the task's owner.
+task = _per_run(
+    "rl_task",
+    *_required(Text, "task_id status"),
+    *_columns(Text, "native_status node job_id submission"),
+    *_columns(Time, "started_at finished_at"),
+    *_columns(Text, "error details sections"),
+    _index("ix_task_active", "status", "status IN ('pending', 'running')"),
+)
+
+run_input = _per_run("rl_input", *_required(Text, "type name"), *_columns(Text, "hash"))
+
+artifact = _per_run(
+    "rl_artifact",
+    *_required(Text, "type path"),
+    *_columns(Id, "bytes"),
+    *_columns(Time, "modified_at"),
+    *_columns(Text, "log_base refusal task_id"),
+)
+
+event = _per_run("rl_event", *_columns(Time, "at"), *_columns(Text, "type status message data"))
+
+usage = _per_run(
+    "rl_usage",
+    *_columns(Text, "stage model"),
+    *_columns(Id, "calls input_tokens cached_tokens output_tokens reasoning_tokens"),
+    *_columns(Real, "cost_usd"),
+)
+
+# An edge or a tag. `holder_id` is the run that recorded it, or the unit for a tag kept elsewhere.
+link = _numbered(
+    "rl_link",
+    *_required(Id, "root_id holder_id"),
+    *_required(Text, "type"),
+    *_columns(Text, "label ref version"),
+    *_required(Small, "to_child can_go_stale"),
+    *_columns(Id, "parent_id child_id"),
+    *_required(Small, "stale"),
+    _index("ix_link_holder", "holder_id"),
+    _index("ix_link_parent", "parent_id type child_id"),
+    _index("ix_link_child", "child_id type parent_id"),
+    _index("ix_link_stale", "child_id", "stale = 1"),
+    _index("ix_link_tag", "label child_id", "type = 'tag'"),
+)
+
+# The hash of a name that a run answers to.
+alias = _keyed(
+    "rl_alias", "alias run_id", *_required(Id, "alias run_id"), _index("ix_alias_run", "run_id")
+)
+
+# The hash of a name by which a link looks for its far end; the lowest `seq` that is found wins.
+sought = _keyed(
+    "rl_sought",
+    "link_id seq",
+    *_required(Id, "link_id seq alias"),
+    _index("ix_sought_alias", "alias"),
+)
+
+# What the last pass saw of a directory, of a part inside it, or (when absolute) of a side unit.
+unit = _keyed(
+    "rl_unit",
+    "root_id directory part",
+    *_required(Id, "root_id"),
+    *_required(Bytes, "directory part"),
+    *_required(Id, "listing_stamp files_stamp probes_stamp"),
+    *_columns(Text, "source"),
+    *_required(Bytes, "children files probes"),
+    *_required(Small, "has_parts"),
+)
+
+parts = sa.Table(
+    "rl_parts",
+    metadata,
+    sa.Column("unit_id", Id, primary_key=True, autoincrement=False),
+    *_required(Bytes, "parts"),
+)
+
+# A unit with an input in another directory, which is named by its hash.
+dependent = _keyed(
+    "rl_dependent",
+    "unit_id watched",
+    *_required(Id, "unit_id watched root_id"),
+    *_required(Bytes, "directory"),
+    _index("ix_dependent_watched", "watched"),
+)
+
+# The stamps of a foreign table's rows, as of its file's `stamp`. Only a cache.
+row_stamps = sa.Table(
+    "rl_row_stamps",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    *_required(Id, "root_id stamp"),
+    *_required(Bytes, "path stamps"),
+)
+
+# `borrowed` marks an input that lies outside the unit, whose own unit reports it too.
+problem = _keyed(
+    "rl_problem",
+    "unit_id seq",
+    *_required(Id, "unit_id seq root_id"),
+    *_columns(Id, "run_id"),
+    *_required(Text, "path message"),
+    *_required(Time, "since"),
+    *_required(Small, "borrowed transient"),
+    _index("ix_problem_run", "run_id"),
+)
+
+change = _numbered(
+    "rl_change",
+    *_required(Time, "at"),
+    *_columns(Id, "run_id"),
+    *_required(Id, "root_id"),
+    *_required(Text, "name"),
+    *_columns(Text, "old_status new_status"),
+    _index("ix_change_at", "at"),
+    column="seq",
+)
+
+# What a producer says of a project, apart from its runs.
+project = _keyed(
+    "rl_project",
+    "unit_id seq",
+    *_required(Id, "unit_id seq root_id"),
+    *_required(Text, "source project"),
+    *_columns(Text, "path"),
+    *_required(Small, "missing"),
+    *_columns(Id, "runs active"),
+    *_columns(Time, "last_run_at"),
+)

@@ -1,0 +1,21 @@
+"""What a sync did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class SyncReport:
+    """Counts of runs, and of the problems that stand in the roots that were synced."""
+
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    unchanged: int = 0
+    problems: int = 0
+    unavailable: dict[str, str] = field(default_factory=dict)  # a root's path, and the cause
+
+    def counts(self) -> dict[str, int]:
+        names = ("added", "updated", "removed", "unchanged", "problems")
+        return {name: getattr(self, name) for name in names}

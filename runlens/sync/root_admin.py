@@ -1,0 +1,49 @@
+"""Removing a root from the index, and telling it that one has moved. Neither touches a run."""
+
+from __future__ import annotations
+
+import os
+
+from runlens.errors import RunlensError
+from runlens.store import roots
+from runlens.store.location import Location
+from runlens.store.state import RootState
+from runlens.store.writer import RootWriter
+from runlens.store.writing import open_for_writing
+from runlens.sync.report import SyncReport
+from runlens.sync.root_pass import BATCH_UNITS
+from runlens.sync.syncing import sync, SyncOptions
+
+
+def remove_root(location: Location, path: str | os.PathLike[str]) -> int:
+    """Returns how many runs went with it."""
+    with open_for_writing(location) as connection:
+        root = roots.find_root(connection, path)
+        with connection.root_lock(root.id, root.path), connection.transaction():
+            state = RootState(connection, root.id)
+            writer = RootWriter(connection, root.id, root.path)
+            keys = [*state.keys(b""), *state.side_units()]
+            for start in range(0, len(keys), BATCH_UNITS):
+                writer.write([], keys[start : start + BATCH_UNITS])
+            connection.execute("DELETE FROM rl_row_stamps WHERE root_id = :id", {"id": root.id})
+            connection.execute("DELETE FROM rl_root WHERE id = :id", {"id": root.id})
+        return writer.tally.removed
+
+
+def move_root(
+    location: Location, old: str | os.PathLike[str], new: str | os.PathLike[str]
+) -> SyncReport:
+    """Its runs keep their ids, and are read again for the paths that they hold."""
+    path = roots.real_path(new)
+    if not os.path.isdir(path):
+        raise RunlensError(f"{path} is not a directory: move the runs first, then tell runlens")
+    with open_for_writing(location) as connection:
+        root = roots.find_root(connection, old)
+        with connection.root_lock(root.id, root.path), connection.transaction():
+            others = [other for other in roots.own_roots(connection) if other.id != root.id]
+            roots.refuse_overlap(path, others)
+            state = RootState(connection, root.id)
+            RootWriter(connection, root.id, root.path).write([], list(state.side_units()))
+            state.distrust()
+            roots.update_root(connection, root.id, path=path)
+    return sync(location, [path], SyncOptions())

@@ -1,0 +1,192 @@
+"""One pass over one root: walk, read what changed, write it in batches."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from zoneinfo import ZoneInfo
+
+from runlens.files.reader import RootContext
+from runlens.files.session import RowStamps, Session
+from runlens.files.tables import TableRef
+from runlens.store.connection import Connection
+from runlens.store.roots import Root
+from runlens.store.state import RootState
+from runlens.store.units import UnitKey, UnitReading, encode_name
+from runlens.store.writer import RootWriter
+from runlens.sync.reading import Job
+from runlens.sync.walk import Walk, inputs_hold, probes_hold
+from runlens.sync.workers import harvest
+from runlens.values import clean_text
+
+BATCH_UNITS = 1000
+_BATCH_ROWS = 100_000
+
+Progress = Callable[[str, int, int], None]  # a root's path, units read, units to read
+
+
+class RootUnavailableError(Exception):
+    """The root cannot be reached. The message says how, and its rows stay."""
+
+
+def require_available(path: str, *, may_be_empty: bool) -> None:
+    try:
+        with os.scandir(path) as entries:
+            is_empty = next(entries, None) is None
+    except OSError as error:
+        raise RootUnavailableError(error.strerror) from None
+    if is_empty and not may_be_empty:
+        raise RootUnavailableError(
+            "it is empty, as an unmounted disk is; if its runs are really gone, "
+            "sync with --allow-empty"
+        )
+
+
+class RootPass:
+    def __init__(
+        self,
+        connection: Connection,
+        root: Root,
+        *,
+        may_be_empty: bool = False,
+        workers: int | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.connection, self.root = connection, root
+        self.state = RootState(connection, root.id)
+        self.writer = RootWriter(connection, root.id, root.path)
+        self.session = Session(self.state.recall_row_stamps)
+        self.walk = Walk(root, self.session)
+        self.retry: set[str] = set()  # directories with an input that was only busy
+        self._may_be_empty, self._workers, self._progress = may_be_empty, workers, progress
+        self._side_units = self.state.side_units()
+        self._nominated: dict[UnitKey, str | None] = {}
+        options = root.options
+        self._context = RootContext(
+            root.path, ZoneInfo(options.zone), list(options.mappings.items()), options.follow_symlinks
+        )
+
+    def name_of(self, path: str) -> bytes:
+        return b"" if path == self.root.path else os.fsencode(os.path.relpath(path, self.root.path))
+
+    def sync_tree(self, top: bytes = b"") -> None:
+        """Everything at or below a directory, and whatever elsewhere has an input there."""
+        if top and self.state.directory(top) is None:
+            self.sync_places([UnitKey(top).path(self.root.path)])
+            return
+        known = self.state.directories(top)
+        self.walk.visit(top, known.get, recursive=True)
+        if top:
+            self.walk.seen.update(known)
+            self._visit_dependents([UnitKey(name).path(self.root.path) for name in known])
+        del known
+        self._finish()
+
+    def sync_places(self, paths: Iterable[str], trees: Iterable[str] = ()) -> None:
+        """Only these directories, new ones in them, and whatever has an input there."""
+        paths = list(paths)
+        for top in map(self.name_of, trees):
+            known = self.state.directories(top)
+            if known and top not in self.walk.seen:
+                self.walk.visit(top, known.get, recursive=True)
+                self.walk.seen.update(known)
+                paths += [UnitKey(name).path(self.root.path) for name in known]
+        for path in sorted(filter(self.root.holds, paths)):
+            name = self.name_of(path)
+            # A directory that the walk does not know is new, or part of a unit further up.
+            while name and name not in self.walk.seen and self.state.directory(name) is None:
+                name = os.path.dirname(name)
+            self.walk.visit(name, self.state.directory, recursive=False)
+        self._visit_dependents(paths)
+        self._finish()
+
+    def _visit_dependents(self, paths: list[str]) -> None:
+        for name, state in self.state.dependents(paths).items():
+            if name not in self.walk.seen and not probes_hold(self.session, state):
+                self.walk.visit(name, self.state.directory, recursive=False)
+
+    def _finish(self) -> None:
+        forgotten = list({key for top in self.walk.gone for key in self.state.keys(top)})
+        lost = {key.directory for key in forgotten}
+        self._forget(forgotten)
+        jobs = {job.key: job for job in self.walk.jobs if job.key.directory not in lost}
+        self.walk.jobs.clear()
+        self._read(list(jobs.values()))
+        self._sync_parts()
+        self._sync_side_units()
+
+    def _sync_parts(self) -> None:
+        """A part is a unit of its own for as long as no directory stands for it."""
+        touched = {b"" if name == "." else encode_name(name) for name in self.writer.tally.part_owners}
+        jobs, forgotten = [], []
+        for name in sorted(self.walk.part_owners | touched):
+            owner = self.state.directory(name)
+            if owner is None:
+                continue
+            claimed = self.state.claimed_parts(clean_text(os.fsdecode(name)) or ".")
+            known = self.state.part_units(name)
+            path = os.fsencode(UnitKey(name).path(self.root.path))
+            for part in self.state.listed_parts(name):
+                if part not in claimed:
+                    state = known.pop(part, None)
+                    if state is None or not inputs_hold(self.session, path, state):
+                        jobs.append(Job(UnitKey(name, part), owner.source))
+            forgotten += [UnitKey(name, part) for part in known]
+        self._forget(forgotten)
+        self._read(jobs)
+
+    def _sync_side_units(self) -> None:
+        due = {key: source for key, source in self._nominated.items() if key not in self._side_units}
+        for key, state in self._side_units.items():
+            if not inputs_hold(self.session, key.directory, state):
+                due[key] = state.source
+        self._read([Job(key, source) for key, source in sorted(due.items())])
+        if self.session.fresh_row_stamps:
+            self._commit([], self.session.fresh_row_stamps)
+
+    def _forget(self, keys: Sequence[UnitKey]) -> None:
+        # Deepest first, so that a pass that is cut short leaves nothing without its parent.
+        keys = sorted(keys, reverse=True)
+        for start in range(0, len(keys), BATCH_UNITS):
+            self._commit([], {}, keys[start : start + BATCH_UNITS])
+
+    def _read(self, jobs: Sequence[Job]) -> None:
+        batch: list[UnitReading] = []
+        row_stamps: dict[TableRef, RowStamps] = {}
+        done = rows = 0
+        with closing(harvest(self.session, self._context, jobs, self._workers)) as chunks:
+            for chunk in chunks:
+                batch += chunk.readings
+                row_stamps |= chunk.row_stamps
+                done += len(chunk.readings)
+                rows += sum(map(self._take_note, chunk.readings))
+                if len(batch) >= BATCH_UNITS or rows >= _BATCH_ROWS or done == len(jobs):
+                    self._commit(batch, row_stamps)
+                    batch, row_stamps, rows = [], {}, 0
+                if self._progress:
+                    self._progress(self.root.path, done, len(jobs))
+
+    def _take_note(self, reading: UnitReading) -> int:
+        """Notes what a reading asks of the rest of the pass. Returns how many rows it holds."""
+        source = reading.state.source
+        for path in reading.side_units:
+            self._nominated[UnitKey(encode_name(path), encode_name(source or ""))] = source
+        if reading.state.has_parts:
+            self.walk.part_owners.add(reading.key.directory)
+        for problem in reading.problems:
+            if problem.transient:
+                self.retry.add(os.path.dirname(problem.path))
+        return sum(len(rows) for run in reading.runs for rows in run.rows.values())
+
+    def _commit(
+        self,
+        readings: Sequence[UnitReading],
+        row_stamps: dict[TableRef, RowStamps],
+        forgotten: Sequence[UnitKey] = (),
+    ) -> None:
+        # A disk that went away during the pass must not look like runs being deleted.
+        require_available(self.root.path, may_be_empty=self._may_be_empty)
+        with self.connection.transaction():
+            self.writer.write(readings, forgotten)
+            self.state.save_row_stamps(row_stamps)

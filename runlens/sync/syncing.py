@@ -1,0 +1,190 @@
+"""A sync: which roots it covers, and a pass over each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from runlens.errors import RunlensError, UsageError
+from runlens.sources import SOURCES
+from runlens.store import roots as stored_roots
+from runlens.store.connection import Connection
+from runlens.store.location import Location
+from runlens.store.lock import DEFAULT_PATIENCE_S
+from runlens.store.roots import Root, RootOptions, update_root
+from runlens.store.state import RootState
+from runlens.store.writing import index_exists, open_for_writing
+from runlens.sync.report import SyncReport
+from runlens.sync.root_pass import Progress, RootPass, RootUnavailableError, require_available
+from runlens.times import ago, now, stored
+
+_READERS = " ".join(f"{source.name}:{source.version}" for source in SOURCES)
+_BRIEF_S = 600  # an input that has been busy for longer is a problem like any other
+
+
+@dataclass(frozen=True, slots=True)
+class SyncOptions:
+    """The first four are remembered by each root that is synced; None leaves them as they are."""
+
+    exclude: Sequence[str] | None = None
+    mappings: Mapping[str, str] | None = None
+    zone: str | None = None
+    follow_symlinks: bool | None = None
+    full: bool = False
+    allow_empty: bool = False
+    workers: int | None = None
+    patience_s: float = DEFAULT_PATIENCE_S
+    progress: Progress | None = None
+
+    def applied_to(self, options: RootOptions) -> RootOptions:
+        if self.exclude is not None:
+            options = replace(options, exclude=[glob for glob in self.exclude if glob])
+        if self.mappings is not None:
+            pairs = self.mappings.items()
+            mappings = {os.path.normpath(old): os.path.realpath(new) for old, new in pairs}
+            options = replace(options, mappings=mappings)
+        if self.follow_symlinks is not None:
+            options = replace(options, follow_symlinks=self.follow_symlinks)
+        return replace(options, zone=self.zone or options.zone)
+
+
+def sync(location: Location, paths: Sequence[str], options: SyncOptions) -> SyncReport:
+    if options.zone:
+        _require_zone(options.zone)
+    real = list(dict.fromkeys(map(stored_roots.real_path, paths)))
+    if not index_exists(location):
+        for path in real:
+            _require_directory(path)
+    with open_for_writing(location, create=bool(real), patience_s=options.patience_s) as connection:
+        report = SyncReport()
+        for root, tops in _register(connection, real, options):
+            for top in tops:
+                sync_root(connection, root, options, report, top)
+            count_standing(connection, root, report)
+        report.unchanged = max(report.unchanged - report.added - report.updated, 0)
+        return report
+
+
+def _require_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UsageError(f"{name!r} is no time zone: give a name such as Europe/Paris") from None
+
+
+def _require_directory(path: str) -> None:
+    if not os.path.isdir(path):
+        raise RunlensError(f"{path} is not a directory: give the folder that holds the runs")
+
+
+def _local_zone() -> str:
+    import tzlocal
+
+    try:
+        name = tzlocal.get_localzone_name() or "UTC"
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise UsageError("this machine's time zone has no name: give one with --zone") from None
+    return name
+
+
+def _register(
+    connection: Connection, paths: Sequence[str], options: SyncOptions
+) -> list[tuple[Root, list[str]]]:
+    """Adds the new roots. Returns each root to sync, with the folders of it that were named."""
+    with connection.transaction():
+        connection.serialize()
+        roots = stored_roots.own_roots(connection)
+        if not roots and not paths:
+            raise RunlensError("this index has no root here: add one with `runlens sync ROOT`")
+        chosen: dict[int, list[str]] = {} if paths else {root.id: [root.path] for root in roots}
+        for path in sorted(paths):
+            root = next((root for root in roots if root.holds(path)), None)
+            if root is None:
+                _require_directory(path)
+                stored_roots.refuse_overlap(path, roots)
+                first = options.applied_to(RootOptions(options.zone or _local_zone()))
+                root = stored_roots.add_root(connection, path, first, stored_roots.this_host())
+                roots.append(root)
+            tops = chosen.setdefault(root.id, [])
+            if not any(f"{path}/".startswith(top.rstrip("/") + "/") for top in tops):
+                tops.append(path)
+    return [(root, chosen[root.id]) for root in roots if root.id in chosen]
+
+
+def sync_root(
+    connection: Connection, root: Root, options: SyncOptions, report: SyncReport, top: str
+) -> RootPass:
+    """A pass over everything at or below `top`."""
+
+    def whole_tree(one_pass: RootPass) -> None:
+        name = one_pass.name_of(top)
+        if options.full:
+            with connection.transaction():
+                one_pass.state.distrust(name)
+        one_pass.sync_tree(name)
+        if not name:
+            with connection.transaction():
+                one_pass.state.drop_orphaned_row_stamps()
+
+    return run_pass(connection, root, options, report, whole_tree, is_whole=top == root.path)
+
+
+def run_pass(
+    connection: Connection,
+    root: Root,
+    options: SyncOptions,
+    report: SyncReport,
+    work: Callable[[RootPass], None],
+    *,
+    is_whole: bool,
+) -> RootPass:
+    with connection.root_lock(root.id, root.path):
+        began = stored(now())
+        root = _with_current_options(connection, root, options)
+        has_runs = connection.rows("SELECT 1 FROM rl_run WHERE root_id = :id LIMIT 1", {"id": root.id})
+        may_be_empty = options.allow_empty or not has_runs
+        one_pass = RootPass(
+            connection,
+            root,
+            may_be_empty=may_be_empty,
+            workers=options.workers,
+            progress=options.progress,
+        )
+        try:
+            require_available(root.path, may_be_empty=may_be_empty)
+            work(one_pass)
+            state = {"available": 1, "synced_at": began} if is_whole else {}
+        except RootUnavailableError as error:
+            report.unavailable[root.path] = str(error)
+            state = {"available": 0}
+        if state:
+            with connection.transaction():
+                update_root(connection, root.id, **state)
+    tally = one_pass.writer.tally
+    report.added += tally.added
+    report.updated += len(tally.updated)
+    report.removed += tally.removed
+    return one_pass
+
+
+def _with_current_options(connection: Connection, root: Root, options: SyncOptions) -> Root:
+    """New options, or a new version of a source, invalidate all that was read before."""
+    wanted = options.applied_to(root.options)
+    if (wanted, _READERS) != (root.options, root.readers):
+        with connection.transaction():
+            RootState(connection, root.id).distrust()
+            update_root(connection, root.id, options=wanted.as_json(), readers=_READERS)
+    return replace(root, options=wanted, readers=_READERS)
+
+
+def count_standing(connection: Connection, root: Root, report: SyncReport) -> None:
+    params = {"id": root.id, "brief": stored(ago(_BRIEF_S))}
+    report.unchanged += connection.value("SELECT count(*) FROM rl_run WHERE root_id = :id", params)
+    report.problems += connection.value(
+        "SELECT count(DISTINCT path) FROM rl_problem "
+        "WHERE root_id = :id AND (transient = 0 OR since < :brief)",
+        params,
+    )

@@ -1,0 +1,136 @@
+"""Finds what changed below a root: stats every known directory, and lists only those that moved."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Callable
+from fnmatch import translate
+
+from runlens.files import stamps
+from runlens.files.listing import Listing, is_within, list_directory
+from runlens.files.session import Session
+from runlens.sources import SOURCES
+from runlens.sources.base import Source
+from runlens.store.location import FOLDER
+from runlens.store.roots import Root
+from runlens.store.units import UnitKey, UnitState, pack, unpack
+from runlens.sync.reading import Job
+
+_SKIPPED = frozenset({".git", "node_modules", "__pycache__", FOLDER}).union(
+    *(source.ignored_directories for source in SOURCES)
+)
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+Lookup = Callable[[bytes], UnitState | None]
+
+
+def probes_hold(session: Session, state: UnitState) -> bool:
+    found = [session.probe(os.fsdecode(probe)) for probe in unpack(state.probes)]
+    return hash(tuple(found)) == state.probes_stamp
+
+
+def inputs_hold(session: Session, path: bytes, state: UnitState) -> bool:
+    """Whether every input of a unit has the stamp that it was read with."""
+    prefix = path.rstrip(b"/") + b"/"
+    found = [stamps.current_stamp(prefix + name) for name in unpack(state.files)]
+    return hash(tuple(found)) == state.files_stamp and probes_hold(session, state)
+
+
+class Walk:
+    """Gathers the `jobs` to do, the trees that are `gone`, and the `part_owners` that it met."""
+
+    def __init__(self, root: Root, session: Session) -> None:
+        self.root = root
+        self.session = session
+        self.jobs: list[Job] = []
+        self.gone: list[bytes] = []
+        self.part_owners: set[bytes] = set()
+        self.seen: set[bytes] = set()
+        self._top = os.fsencode(root.path)
+        patterns = [translate(glob.strip("/").removeprefix("./")) for glob in root.options.exclude]
+        self._excluded = re.compile("|".join(patterns)).match if patterns else None
+
+    def visit(self, start: bytes, known: Lookup, *, recursive: bool) -> None:
+        """Look at a directory and any new ones in it, or with `recursive` at all below it."""
+        stack = [start]
+        while stack:
+            name = stack.pop()
+            if not recursive:
+                if name in self.seen:
+                    continue
+                self.seen.add(name)
+            state = known(name)
+            children = self._look(name, state)
+            if children and not recursive and state:
+                old = set(unpack(state.children))
+                children = [child for child in children if child not in old]
+            prefix = name + b"/" if name else b""
+            stack += [prefix + child for child in reversed(children)]
+
+    def _look(self, name: bytes, state: UnitState | None) -> list[bytes]:
+        """Notes any work that a directory needs. Returns the directories to enter below it."""
+        path = self._top.rstrip(b"/") + b"/" + name
+        try:
+            info = os.stat(path, follow_symlinks=self.root.options.follow_symlinks or not name)
+            if not stat.S_ISDIR(info.st_mode):
+                raise NotADirectoryError
+            if state and state.has_parts:
+                self.part_owners.add(name)
+            if state and state.listing_stamp == stamps.stamp_of(info):
+                if state.source and not inputs_hold(self.session, path, state):
+                    self.jobs.append(Job(UnitKey(name), state.source, state[0], state.children))
+                return unpack(state.children)
+            return self._list(name, stamps.trusted_stamp(info), state)
+        except (FileNotFoundError, NotADirectoryError):
+            if state:
+                self.gone.append(name)
+        except OSError as error:
+            cause = f"the directory cannot be read: {error.strerror}"
+            source, children = (state.source, state.children) if state else (None, b"")
+            self.jobs.append(Job(UnitKey(name), source, stamps.UNTRUSTED, children, cause))
+        return []
+
+    def _list(self, name: bytes, stamp: int, state: UnitState | None) -> list[bytes]:
+        key = UnitKey(name)
+        directory = key.path(self.root.path)
+        listing = list_directory(directory)
+        source = next((each for each in SOURCES if each.claims(directory, listing)), None)
+        packed = pack(self._entered(os.fsdecode(name), directory, listing, source))
+        children = unpack(packed)
+        if state:
+            prefix = name + b"/" if name else b""
+            self.gone += [prefix + child for child in set(unpack(state.children)) - set(children)]
+        self.jobs.append(Job(key, source.name if source else None, stamp, packed))
+        return children
+
+    def _entered(
+        self, name: str, directory: str, listing: Listing, source: Source | None
+    ) -> list[str]:
+        candidates = listing.directories
+        if self.root.options.follow_symlinks:
+            followed = [link for link in listing.symlinks if self._leads_out(directory, link)]
+            candidates = sorted(candidates + followed)
+        if not candidates or (name and any(mark in listing.names for mark in _ENVIRONMENT_MARKS)):
+            return []
+        closed = _SKIPPED.union(source.closed_directories(listing)) if source else _SKIPPED
+        excluded = self._excluded
+        return [
+            child
+            for child in candidates
+            if child not in closed
+            and not (excluded and (excluded(child) or excluded(os.path.join(name, child))))
+        ]
+
+    def _leads_out(self, directory: str, link: str) -> bool:
+        """Whether a symlink names a directory that the walk would not reach, or loop through."""
+        target = os.path.realpath(os.path.join(directory, link))
+        if not os.path.isdir(target) or is_within(target, self.root.path):
+            return False
+        while is_within(directory, self.root.path) and directory != "/":
+            real = os.path.realpath(directory)
+            if is_within(real, target) or is_within(target, real):
+                return False
+            directory = os.path.dirname(directory)
+        return True
