@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 # From here on, a float no longer tells neighbouring integers apart.
@@ -22,6 +22,17 @@ def clean_text(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-8", "backslashreplace").decode()
     return text.replace("\0", "\\x00") if "\0" in text else text
+
+
+def original_path(path: str) -> str:
+    """A stored path as the disk knows it, undoing what `clean_text` did to its stray bytes."""
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), path)
+
+
+def shared_length(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many leading items two sequences have in common."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def as_text(value: object) -> str | None:

@@ -9,7 +9,8 @@ down_revision = None
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 TIME = sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql")
-SMALL, REAL, BYTES = sa.SmallInteger(), sa.Double(), sa.LargeBinary()
+REAL: sa.Double[float] = sa.Double()
+SMALL, BYTES = sa.SmallInteger(), sa.LargeBinary()
 
 # `runs` joins nothing, so that SQLite can flatten it on the right of a LEFT JOIN.
 VIEWS = {
@@ -44,7 +45,7 @@ VIEWS = {
         SELECT t.run_id AS owner_id, t.task_id,
             (SELECT r.id FROM rl_run o JOIN rl_run r
                 ON r.root_id = o.root_id AND r.slot = o.name || '#' || t.task_id
-             WHERE o.id = t.run_id ORDER BY r.name LIMIT 1) AS run_id,
+             WHERE o.id = t.run_id ORDER BY r.name || '' LIMIT 1) AS run_id,
             t.status, t.native_status, t.node, t.job_id, t.submission,
             t.started_at, t.finished_at, t.error
         FROM rl_task t""",

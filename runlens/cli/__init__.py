@@ -1,0 +1,105 @@
+"""The command line: a thin layer over `runlens.Index`."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from runlens.errors import RunlensError
+from runlens.render.text import harmless
+
+# Each family is a module whose COMMANDS has these names. Only the one called for is loaded.
+FAMILIES = {
+    "syncing": ("sync", "roots", "problems"),
+    "browsing": ("status", "ls", "show", "tasks", "lineage"),
+    "analysis": ("sql",),
+}
+_NEGATIVE_NUMBER = re.compile(r"-(\d|\.\d|inf)", re.I)
+_INTERRUPTED = 130
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"runlens {version('runlens')}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """One always-current SQL index of your run directories. Start with: runlens sync ROOT"""
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    app = typer.Typer(
+        name="runlens",
+        callback=_top,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    is_known = any(only in names for names in FAMILIES.values())
+    for family, names in FAMILIES.items():
+        for name in names:
+            if name == only or not is_known:
+                command: Any = import_module(f"runlens.cli.{family}").COMMANDS[name]
+                if isinstance(command, typer.Typer):
+                    app.add_typer(command, name=name)
+                else:
+                    app.command(name)(command)
+    return app
+
+
+def _arranged(arguments: list[str]) -> list[str]:
+    """Lets `--db` come before the command, and a filter hold a negative number."""
+    if arguments and arguments[0].partition("=")[0] == "--db":
+        size = 1 if "=" in arguments[0] else 2
+        arguments = [*arguments[size : size + 1], *arguments[:size], *arguments[size + 1 :]]
+    return [
+        " " + word if _NEGATIVE_NUMBER.match(word) and not before.startswith("--") else word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+    ]
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _arranged(sys.argv[1:] if argv is None else list(argv))
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            build_app(arguments[0] if arguments else None)(arguments, prog_name="runlens")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        # typer turns a closed pipe into status 1, but the reader only had enough.
+        closed_pipe = isinstance(stop.__context__, BrokenPipeError)
+        return _leave_quietly() if closed_pipe else int(stop.code or 0)
+    except BrokenPipeError:
+        return _leave_quietly()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except RunlensError as error:
+        print(f"runlens: {harmless(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"runlens: {harmless(place + (error.strerror or str(error)))}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _leave_quietly() -> int:
+    """Python flushes once more on its way out, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

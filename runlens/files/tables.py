@@ -52,7 +52,7 @@ class Snapshot:
 
 def database_stamp(path: str, *, to_keep: bool = False) -> int:
     """One stamp for the file and its side files: a commit to a WAL leaves the file alone."""
-    found = []
+    found: list[int] = []
     for name in (path, *(path + suffix for suffix in _SIDE_FILES)):
         try:
             info = os.stat(name)

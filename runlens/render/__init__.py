@@ -1,0 +1,1 @@
+"""Answers as text. No database, and no producer."""

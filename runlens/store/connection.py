@@ -33,7 +33,9 @@ class Connection:
         rows = self.rows(sql, params)
         return rows[0][0] if rows else None
 
-    def rows_among(self, sql: str, values: Iterable[Any], params: Params | None = None) -> list[Any]:
+    def rows_among(
+        self, sql: str, values: Iterable[Any], params: Params | None = None
+    ) -> list[Any]:
         """The rows of a query whose `{}` stands for a list of any number of values."""
         found, listed = [], list(values)
         for start in range(0, len(listed), _BOUND_AT_ONCE):
@@ -45,7 +47,7 @@ class Connection:
     def _each(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         """One statement with `?` marks, for each row."""
         if rows:
-            self.core.exec_driver_sql(sql, list(rows))  # type: ignore[arg-type]
+            self.core.exec_driver_sql(sql, list(rows))
 
     def insert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         self._each(f"INSERT INTO {table.name} VALUES ({','.join('?' * len(table.c))})", rows)
@@ -59,7 +61,9 @@ class Connection:
             rows,
         )
 
-    def update(self, table: sa.Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    def update(
+        self, table: sa.Table, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+    ) -> None:
         """Each row is the new values, then the id."""
         changes = ",".join(f"{name} = ?" for name in columns)
         self._each(f"UPDATE {table.name} SET {changes} WHERE id = ?", rows)
@@ -70,7 +74,9 @@ class Connection:
 
     def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
         """Numbers for rows that this transaction will insert before it asks again."""
-        last = self.value("SELECT seq FROM sqlite_sequence WHERE name = :name", {"name": table.name})
+        last = self.value(
+            "SELECT seq FROM sqlite_sequence WHERE name = :name", {"name": table.name}
+        )
         return range((last or 0) + 1, (last or 0) + 1 + count)
 
     def add_keys(self, keys: Sequence[str]) -> None:

@@ -25,8 +25,8 @@ class Dialect:
     def summable(self, number: str) -> str:
         return number
 
-    def time_text(self, time: str) -> str:
-        return time
+    def exact_text(self, number: str) -> str:
+        return f"nullif(quote({number}), 'NULL')"
 
 
 SQLITE = Dialect()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from runlens.store import schema
 from runlens.store.connection import Connection
 from runlens.store.database import id_list
 from runlens.store.records import TAG, LinkRecord
+from runlens.values import shared_length
 
 
 class _End(NamedTuple):
@@ -152,7 +152,7 @@ def _tie_one(
             break
     parent, child = (holder, far) if record.to_child else (far, holder)
     stale = bool(record.can_go_stale and parent and child and _was_rerun(record, parent, child))
-    return parent and parent.id, child and child.id, int(stale)  # type: ignore[return-value]
+    return parent and parent.id, child and child.id, int(stale)
 
 
 def _may_link(link: _Link, holder: _End | None, end: _End) -> bool:
@@ -166,8 +166,8 @@ def _may_link(link: _Link, holder: _End | None, end: _End) -> bool:
 
 def _distance(link: _Link, holder: _End | None, end: _End) -> tuple[bool, int, str, str]:
     """Copies of a tree answer to the same names, and each should link within itself."""
-    shared = os.path.commonprefix([holder.address.split("/") if holder else [], end.address.split("/")])
-    return end.root_id != link.root_id, -len(shared), end.address, end.host
+    shared = shared_length(holder.address.split("/"), end.address.split("/")) if holder else 0
+    return end.root_id != link.root_id, -shared, end.address, end.host
 
 
 def _was_rerun(record: LinkRecord, parent: _End, child: _End) -> bool:

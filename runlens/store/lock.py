@@ -56,7 +56,10 @@ def writer_lock(location: Location, patience_s: float) -> Iterator[None]:
 
     try:
         wait_for_turn(
-            take, lambda: os.pread(descriptor, 200, 0).decode(errors="replace"), location, patience_s
+            take,
+            lambda: os.pread(descriptor, 200, 0).decode(errors="replace"),
+            location,
+            patience_s,
         )
         with suppress(OSError):  # on a full disk, the name is the least of it
             os.ftruncate(descriptor, 0)

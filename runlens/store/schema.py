@@ -15,7 +15,8 @@ Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 # "C" makes PostgreSQL compare and sort text as SQLite does.
 Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Time = sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql")
-Small, Real, Bytes = sa.SmallInteger(), sa.Double(), sa.LargeBinary()
+Real: sa.Double[float] = sa.Double()
+Small, Bytes = sa.SmallInteger(), sa.LargeBinary()
 
 
 def _columns(kind: Any, names: str, *, nullable: bool = True) -> list[sa.Column[Any]]:

@@ -67,7 +67,9 @@ def revision_of(location: Location, *, must_exist: bool = False) -> str | None:
     path = location.target
     if not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path)):
         if must_exist:
-            raise RunlensError(f"no index at {location}: run `runlens sync ROOT` first, or give --db")
+            raise RunlensError(
+                f"no index at {location}: run `runlens sync ROOT` first, or give --db"
+            )
         return None
     if not os.path.isfile(path) or not is_ours(location):
         raise RunlensError(
@@ -78,7 +80,9 @@ def revision_of(location: Location, *, must_exist: bool = False) -> str | None:
         try:
             return known_revision(database.value("SELECT version_num FROM rl_version"), location)
         except sqlite3.OperationalError as error:
-            raise IndexDamagedError(f"{location} is damaged ({error}): run `runlens rebuild`") from None
+            raise IndexDamagedError(
+                f"{location} is damaged ({error}): run `runlens rebuild`"
+            ) from None
 
 
 def known_revision(revision: str, location: Location) -> str:
@@ -215,5 +219,7 @@ def _as_query_error() -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OverflowError, ValueError) as error:
-        refused = any(words in str(error) for words in ("authoriz", "cannot modify", "not be modif"))
+        refused = any(
+            words in str(error) for words in ("authoriz", "cannot modify", "not be modif")
+        )
         raise RunlensError(_REFUSED if refused else f"the query failed: {error}") from None

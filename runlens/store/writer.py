@@ -93,7 +93,9 @@ class _Batch:
             for name in (record.name, record.slot)
             if name
         }
-        own = [_Stored(*row) for row in self.connection.rows(f"{_STORED} WHERE unit_id IN ({units})")]
+        own = [
+            _Stored(*row) for row in self.connection.rows(f"{_STORED} WHERE unit_id IN ({units})")
+        ]
         named = self.connection.rows_among(
             _STORED + " WHERE name IN ({}) AND root_id = :root", names, {"root": self.root_id}
         )
@@ -190,7 +192,9 @@ class _Batch:
     def _write_units(self) -> None:
         units = id_list([*self.readings, *self.forgotten])
         before = {
-            table: set(self.connection.rows(f"SELECT * FROM {table.name} WHERE unit_id IN ({units})"))
+            table: set(
+                self.connection.rows(f"SELECT * FROM {table.name} WHERE unit_id IN ({units})")
+            )
             for table in _PER_UNIT
         }
         since = {(row[0], row[4]): row[6] for row in before[schema.problem]}
@@ -206,7 +210,8 @@ class _Batch:
             else:
                 wanted[schema.parts] += [(unit_id, reading.parts)] if reading.parts else []
                 wanted[schema.project] += [
-                    (unit_id, seq, self.root_id, *row) for seq, row in enumerate(reading.projects or ())
+                    (unit_id, seq, self.root_id, *row)
+                    for seq, row in enumerate(reading.projects or ())
                 ]
                 if reading.key.is_side_unit:
                     self.linker.set_unit_tags(unit_id, reading.tags)
@@ -223,7 +228,9 @@ class _Batch:
             width = len(table.primary_key)
             self.connection.delete(table, [row[:width] for row in before[table].difference(rows)])
             self.connection.insert(table, [row for row in rows if row not in before[table]])
-        self.connection.delete(schema.unit, [(self.root_id, *key) for key in self.forgotten.values()])
+        self.connection.delete(
+            schema.unit, [(self.root_id, *key) for key in self.forgotten.values()]
+        )
         self.connection.upsert(schema.unit, states)
 
     def _problem_rows(

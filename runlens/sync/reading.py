@@ -80,7 +80,9 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
         reader = Reader(session, root, path, list_directory(path))
         reading = source.read(reader)
     # A unit with a problem is tried again on every pass.
-    files_stamp = stamps.UNTRUSTED if reader.problems else stamps.combine([*reader.file_stamps.values()])
+    files_stamp = (
+        stamps.UNTRUSTED if reader.problems else stamps.combine([*reader.file_stamps.values()])
+    )
     state = UnitState(
         job.listing_stamp,
         files_stamp,

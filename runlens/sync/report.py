@@ -19,3 +19,7 @@ class SyncReport:
     def counts(self) -> dict[str, int]:
         names = ("added", "updated", "removed", "unchanged", "problems")
         return {name: getattr(self, name) for name in names}
+
+    def summary(self) -> str:
+        text = ", ".join(f"{count:,} {name}" for name, count in self.counts().items())
+        return text.removesuffix("s") if self.problems == 1 else text

@@ -12,7 +12,7 @@ from runlens.store.writer import RootWriter
 from runlens.store.writing import open_for_writing
 from runlens.sync.report import SyncReport
 from runlens.sync.root_pass import BATCH_UNITS
-from runlens.sync.syncing import sync, SyncOptions
+from runlens.sync.syncing import SyncOptions, sync
 
 
 def remove_root(location: Location, path: str | os.PathLike[str]) -> int:

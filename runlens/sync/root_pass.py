@@ -64,7 +64,10 @@ class RootPass:
         self._nominated: dict[UnitKey, str | None] = {}
         options = root.options
         self._context = RootContext(
-            root.path, ZoneInfo(options.zone), list(options.mappings.items()), options.follow_symlinks
+            root.path,
+            ZoneInfo(options.zone),
+            list(options.mappings.items()),
+            options.follow_symlinks,
         )
 
     def name_of(self, path: str) -> bytes:
@@ -118,7 +121,9 @@ class RootPass:
 
     def _sync_parts(self) -> None:
         """A part is a unit of its own for as long as no directory stands for it."""
-        touched = {b"" if name == "." else encode_name(name) for name in self.writer.tally.part_owners}
+        touched = {
+            b"" if name == "." else encode_name(name) for name in self.writer.tally.part_owners
+        }
         jobs, forgotten = [], []
         for name in sorted(self.walk.part_owners | touched):
             owner = self.state.directory(name)
@@ -137,7 +142,9 @@ class RootPass:
         self._read(jobs)
 
     def _sync_side_units(self) -> None:
-        due = {key: source for key, source in self._nominated.items() if key not in self._side_units}
+        due = {
+            key: source for key, source in self._nominated.items() if key not in self._side_units
+        }
         for key, state in self._side_units.items():
             if not inputs_hold(self.session, key.directory, state):
                 due[key] = state.source

@@ -144,7 +144,9 @@ def run_pass(
     with connection.root_lock(root.id, root.path):
         began = stored(now())
         root = _with_current_options(connection, root, options)
-        has_runs = connection.rows("SELECT 1 FROM rl_run WHERE root_id = :id LIMIT 1", {"id": root.id})
+        has_runs = connection.rows(
+            "SELECT 1 FROM rl_run WHERE root_id = :id LIMIT 1", {"id": root.id}
+        )
         may_be_empty = options.allow_empty or not has_runs
         one_pass = RootPass(
             connection,

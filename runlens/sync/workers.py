@@ -31,7 +31,9 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from runlens.sync.workers impo
 
 
 def default_workers(jobs: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     return min(cores, _MOST_WORKERS, jobs // _JOBS_PER_WORKER)
 
 

@@ -112,7 +112,11 @@ class _Directory:
     def orphans(self) -> list[Status] | None:
         """For a master that lost its DB, how its tasks ended; None for any other directory."""
         reader = self.reader
-        if self.marker is not None or reader.exists(layout.TASK_DB) or not layout.is_stub(self.lock):
+        if (
+            self.marker is not None
+            or reader.exists(layout.TASK_DB)
+            or not layout.is_stub(self.lock)
+        ):
             return None
         with reader.optional(report=False):
             found = list(_orphan_statuses(reader, reader.directory, _TASK_SEARCH_DEPTH))
@@ -129,7 +133,10 @@ class _Directory:
     @cached_property
     def lock_is_outdated(self) -> bool:
         """After a forced sweep, the lock still describes the task that ran here before."""
-        return self.row is not None and as_text(self.lock.get("task_id")) not in (None, self.task_id)
+        return self.row is not None and as_text(self.lock.get("task_id")) not in (
+            None,
+            self.task_id,
+        )
 
     @cached_property
     def record(self) -> Record:
@@ -165,7 +172,9 @@ class _Directory:
             return ending
         if self.orphans is None:
             unknown = Status.UNKNOWN
-            return self.files.verdict(Outcome(unknown, unknown, "its task DB or marker is unreadable"))
+            return self.files.verdict(
+                Outcome(unknown, unknown, "its task DB or marker is unreadable")
+            )
         ends = [Status.INTERRUPTED if end is Status.UNKNOWN else end for end in self.orphans]
         status = queue.roll_up(ends) if ends else Status.UNKNOWN
         detail = f"its task DB is gone; rolled up from {len(ends)} task directories"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from runlens.files.tables import TableRef
-from runlens.values import as_mapping
+from runlens.values import as_mapping, shared_length
 
 SOURCE = "flexlock"
 LOCK = "run.lock"
@@ -58,7 +58,7 @@ def ancestors(path: str) -> Iterator[str]:
 
 def shared_tail(one: str, other: str) -> int:
     """How many final components two paths have in common."""
-    return len(os.path.commonprefix([one.split("/")[::-1], other.split("/")[::-1]]))
+    return shared_length(one.split("/")[::-1], other.split("/")[::-1])
 
 
 @dataclass(frozen=True, slots=True)

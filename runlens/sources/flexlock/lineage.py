@@ -61,7 +61,9 @@ def upstream_edges(reader: Reader, place: Place, record: Record) -> list[Edge]:
         if found not in known:
             known.add(found)
             aliases = [path_alias(found), former_alias(reader.root.path, path)]
-            edges.append(Edge("lineage", found, aliases, os.path.basename(found), can_go_stale=True))
+            edges.append(
+                Edge("lineage", found, aliases, os.path.basename(found), can_go_stale=True)
+            )
     return edges
 
 
@@ -74,7 +76,9 @@ def _recorded_edge(
     receipt = path[path.find(f"/{layout.ITEMS}/") :] if f"/{layout.ITEMS}/" in path else ""
     by_save_dir = place.beside(save_dir + receipt) if save_dir else None
     renamed = save_dir is not None and not layout.shared_tail(save_dir + receipt, path)
-    beside = (None if renamed else by_save_dir) or place.beside(path) or _nearby(reader, place, recorded)
+    beside = (
+        (None if renamed else by_save_dir) or place.beside(path) or _nearby(reader, place, recorded)
+    )
     born = [_birth_alias(timestamp, save_dir)] if timestamp else []
     if beside == recorded:
         aliases, ref = [path_alias(recorded), *born], recorded

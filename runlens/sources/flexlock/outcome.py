@@ -78,7 +78,9 @@ class StatusFiles:
 def of_plain_run(reader: Reader, files: StatusFiles) -> Outcome:
     has_lock = reader.exists(layout.LOCK)
     native = Status.INTERRUPTED if has_lock else Status.UNKNOWN
-    outcome = files.verdict(Outcome(native, native, _BARE_LOCK if has_lock else None, None, None, True))
+    outcome = files.verdict(
+        Outcome(native, native, _BARE_LOCK if has_lock else None, None, None, True)
+    )
     if outcome.unsettled and reader.is_flocked(layout.CONTROLLER_LOCK):
         detail = "a live process holds its controller lock"
         return Outcome(outcome.native, Status.RUNNING, detail)

@@ -110,5 +110,7 @@ def _repository_above(reader: Reader, directory: str) -> str | None:
         if os.path.exists(f"{directory}/.git"):
             reader.session.memo[key] = directory
         else:
-            reader.session.memo[key] = _repository_above(reader, parent) if parent != directory else None
+            reader.session.memo[key] = (
+                _repository_above(reader, parent) if parent != directory else None
+            )
     return as_text(reader.session.memo[key])

@@ -19,7 +19,9 @@ _PATH_LINE = re.compile(r"^Path: (.+)$", re.M)
 
 def read_tags(reader: Reader) -> list[Tag]:
     """The tags of the repository around `reader.directory`. git runs only if there are some."""
-    top = next((up for up in layout.ancestors(reader.directory) if reader.exists(f"{up}/.git")), None)
+    top = next(
+        (up for up in layout.ancestors(reader.directory) if reader.exists(f"{up}/.git")), None
+    )
     if top is None:
         return []
     store = _ref_store(reader, top)
@@ -58,7 +60,9 @@ def _has_tags(reader: Reader, store: str) -> bool:
         listing = reader.listing(folder)
         loose = loose or bool(listing.files)
         folders += [f"{folder}/{name}" for name in listing.directories]
-    packed = reader.parsed(f"{store}/packed-refs", lambda data: _REFS.encode() in data, MAX_LINES_BYTES)
+    packed = reader.parsed(
+        f"{store}/packed-refs", lambda data: _REFS.encode() in data, MAX_LINES_BYTES
+    )
     reftable = reader.stat(f"{store}/reftable/tables.list") is not None
     return loose or bool(packed) or reftable
 

@@ -1,0 +1,5 @@
+import sys
+
+from runlens.cli import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""Prints answers: data on stdout, and what should be known about it on stderr."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from runlens.model import Block
+from runlens.render.blocks import markdown_page, terminal_page
+from runlens.render.data import WRITERS, json_text
+from runlens.render.run_page import status_with
+from runlens.render.table import Grid, Screen, markdown_table
+from runlens.render.text import one_line, plural
+from runlens.rows import Rows
+
+TABLE_ROWS = 50
+
+
+def screen() -> Screen:
+    is_terminal = sys.stdout.isatty()
+    has_width = is_terminal or os.environ.get("COLUMNS", "").isdigit()
+    colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Screen(shutil.get_terminal_size().columns if has_width else None, colour)
+
+
+def say(*notes: str) -> None:
+    sys.stdout.flush()
+    for note in notes:
+        print(one_line(note), file=sys.stderr)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(line + "\n" for line in lines)
+
+
+def table_limit(limit: int | None, format: str) -> int | None:
+    return TABLE_ROWS if limit is None and format == "table" else limit
+
+
+def print_stream(
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    format: str,
+    droppable: Sequence[str] = (),
+) -> None:
+    if format in WRITERS:
+        WRITERS[format](sys.stdout, columns, rows)
+    elif format == "markdown":
+        print_lines(markdown_table(columns, rows))
+    else:
+        grid = Grid(columns, rows, screen(), droppable)
+        print_lines(grid.lines())
+        if grid.dropped:
+            more = ", …" if len(grid.dropped) > 4 else ""
+            count = plural(len(grid.dropped), "more column")
+            say(
+                f"No room for {count} ({', '.join(grid.dropped[:4])}{more}); other formats have all."
+            )
+
+
+def print_rows(
+    rows: Rows,
+    format: str,
+    *,
+    limit: int | None = None,
+    noun: str = "rows",
+    which: str = "first",
+    table_columns: Sequence[str] | None = None,
+) -> None:
+    """`table_columns` are the ones worth a person's room; those with nothing in them are left out."""
+    shown = rows[: table_limit(limit, format)]
+    columns = rows.columns
+    if format in ("table", "markdown"):
+        if table_columns is not None:
+            columns = [
+                name for name in table_columns if any(row[name] is not None for row in shown)
+            ]
+        if "status" in columns and rows._remarks:
+            marked = zip(shown, rows._remarks, strict=False)
+            shown = [row | {"status": status_with(row["status"], remark)} for row, remark in marked]
+    if shown or format != "table":
+        droppable = [name for name in rows._droppable if name in columns]
+        print_stream(columns, ([row[name] for name in columns] for row in shown), format, droppable)
+    elif not rows.total:
+        say(f"No {noun}.")
+    if len(shown) < rows.total:
+        say(f"Showing the {which} {len(shown):,} of {rows.total:,} {noun}; --limit N shows more.")
+    say(*rows.notes)
+
+
+def print_page(data: Any, title: str, blocks: Sequence[Block], format: str) -> None:
+    if format == "json":
+        print(json_text(data, indent=2))
+    elif format == "table":
+        print_lines(terminal_page(title, blocks, screen()))
+    else:
+        print_lines(markdown_page(title, blocks))

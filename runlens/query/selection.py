@@ -1,0 +1,96 @@
+"""The runs that a filter picks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from runlens.query import relations
+from runlens.query.conditions import any_of, condition_sql
+from runlens.query.keys import Keys
+from runlens.query.lookup import find_run
+from runlens.query.parser import Call, Condition, Node, Not, parse_filter
+from runlens.query.sql import Sql
+from runlens.query.terms import Term
+from runlens.store.database import Database
+from runlens.times import parse_duration, parse_moment, stored
+
+Filter = str | Sequence[str] | None
+Since = str | datetime | None
+Duration = str | float
+
+
+class Selection:
+    """A filter, ready to go into any statement that calls the `runs` view `r`."""
+
+    def __init__(
+        self,
+        database: Database,
+        words: Filter = None,
+        since: Since = None,
+        stale_after: Duration | None = None,
+    ) -> None:
+        self.database = database
+        self.notes: list[str] = []
+        self.keys = Keys(database, self.notes)
+        self.terms: list[Term] = []  # the keys that the filter tests
+        self.stale_after_s = (
+            relations.DEFAULT_STALE_AFTER_S if stale_after is None else parse_duration(stale_after)
+        )
+        self._tree = parse_filter(words)
+        self._since = stored(parse_moment(since, bare_span=True)) if since else None
+        self._run_ids: dict[str, int] = {}
+        self.where(self.new_sql())  # so that a wrong filter fails at once
+
+    @property
+    def is_everything(self) -> bool:
+        return self._tree is None and self._since is None
+
+    def new_sql(self, *, public: bool = False) -> Sql:
+        return Sql(self.database.dialect, public=public)
+
+    def mentions(self, key: str) -> bool:
+        return any(term.key == key for term in self.terms)
+
+    def where(self, sql: Sql) -> str:
+        tests = [self._compile(sql, self._tree)] if self._tree else []
+        if self._since:
+            since = sql.value(self._since)
+            tests.append(f"(r.started_at >= {since} OR r.finished_at >= {since})")
+        return " AND ".join(tests) or "1 = 1"
+
+    def among(self, sql: Sql, run_id: str) -> str:
+        """The same test, for a column that holds a run's id."""
+        if self.is_everything:
+            return "1 = 1"
+        return f"{run_id} IN (SELECT r.id FROM runs r WHERE {self.where(sql)})"
+
+    def count(self) -> int:
+        sql = self.new_sql()
+        where = "" if self.is_everything else f" WHERE {self.where(sql)}"
+        return int(self.database.value(f"SELECT count(*) FROM runs r{where}", sql.params))
+
+    def _compile(self, sql: Sql, node: Node) -> str:
+        if isinstance(node, Condition):
+            term = self.keys.resolve(node.key)
+            if term not in self.terms:
+                self.terms.append(term)
+            return condition_sql(sql, term, node)
+        if isinstance(node, Call):
+            return self._call(sql, node)
+        if isinstance(node, Not):
+            return f"({self._compile(sql, node.operand)}) IS NOT TRUE"  # unknown counts as false
+        return any_of([self._compile(sql, operand) for operand in node.operands], node.word)
+
+    def _run_id(self, ref: str) -> int:
+        if ref not in self._run_ids:
+            self._run_ids[ref] = find_run(self.database, ref)
+        return self._run_ids[ref]
+
+    def _call(self, sql: Sql, call: Call) -> str:
+        if call.name == "stale":
+            return relations.stale()
+        if call.name == "dead":
+            return relations.looks_dead(sql, self.stale_after_s)
+        run_id = self._run_id(call.argument or "")
+        return f"r.id IN ({relations.beyond(run_id, upward=call.name == 'upstream_of')})"

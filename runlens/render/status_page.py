@@ -1,0 +1,87 @@
+"""What `status` says, as blocks."""
+
+from __future__ import annotations
+
+from runlens.model import Block, Fields, Table
+from runlens.render.text import plural, spell_age
+from runlens.rows import Row
+from runlens.times import spell_duration
+
+_BAR = 10
+
+
+def status_title(status: Row) -> str:
+    counts = ", ".join(f"{count:,} {name}" for name, count in status["counts"].items() if count)
+    aside = f" (and {status['set_aside']:,} set aside)" if status["set_aside"] else ""
+    return plural(status["total"], "run") + (f": {counts}" if counts else "") + aside
+
+
+def ended_tasks(sweep: Row) -> int:
+    return int(sweep["total"] - sweep["running"] - sweep["pending"])
+
+
+def time_left(sweep: Row) -> str:
+    if sweep["looks_dead"]:
+        return "looks dead"
+    if sweep["eta_s"] is not None:
+        return f"about {spell_duration(sweep['eta_s'])}" if sweep["eta_s"] >= 1 else "due now"
+    return "no task has finished" if sweep["running"] else "no task is running"
+
+
+def error_line(run: Row) -> str:
+    message = (run["error_message"] or "").partition("\n")[0]
+    return ": ".join(filter(None, (run["error_type"], message)))
+
+
+def list_title(status: Row, name: str, title: str, command: str) -> str:
+    shown, count = len(status[name]), status[f"{name}_count"]
+    return title if shown == count else f"{title} ({shown} of {count:,}; all: runlens {command})"
+
+
+def status_blocks(status: Row) -> list[Block]:
+    def silent(name: str, title: str, command: str) -> Table:
+        rows = [
+            (run["name"], run["status"], spell_age(run["last_activity_at"]), run["node"])
+            for run in status[name]
+        ]
+        return Table(
+            list_title(status, name, title, command),
+            ("run", "status", "last activity", "node"),
+            rows,
+        )
+
+    threshold = spell_duration(status["stale_after_s"])
+    return [
+        Table(
+            list_title(status, "sweeps", "Unfinished sweeps", "status --format json"),
+            ("name", "progress", "running", "queued", "failed", "time left"),
+            [
+                (s["name"], _progress(s), s["running"], s["pending"], s["failed"], time_left(s))
+                for s in status["sweeps"]
+            ],
+        ),
+        Table(
+            "Latest failures",
+            ("run", "when", "error"),
+            [(r["name"], spell_age(r["finished_at"]), error_line(r)) for r in status["failures"]],
+        ),
+        silent("dead", f"Look dead: silent for over {threshold}, or past a heartbeat", "ls dead"),
+        silent("probably_running", "Probably still running", "ls run.unsettled=1"),
+        Table(
+            list_title(status, "problems", "Problems", "problems"),
+            ("path", "message"),
+            [(problem["path"], problem["message"]) for problem in status["problems"]],
+        ),
+        Fields("Index", [(_root_state(root), root["path"]) for root in status["roots"]]),
+    ]
+
+
+def _progress(sweep: Row) -> str:
+    ended = ended_tasks(sweep)
+    full = _BAR * ended // sweep["total"]
+    return f"{'█' * full}{'░' * (_BAR - full)} {ended}/{sweep['total']}"
+
+
+def _root_state(root: Row) -> str:
+    age = f"synced {spell_age(root['synced_at'])}" if root["synced_at"] else "never fully synced"
+    return age if root["available"] else f"unavailable; {age}"
