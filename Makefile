@@ -1,0 +1,37 @@
+PYTHON ?= python3
+PIP = -m pip install --quiet --disable-pip-version-check
+OLD_FLEXLOCKS = .venv/flexlock-0.8.2/.installed .venv/flexlock-0.9.0/.installed
+# Only from the command line: many shells export a ROOT of their own.
+DEMO_ROOT = $(if $(filter command line,$(origin ROOT)),"$(ROOT)")
+
+.PHONY: test lint demo
+
+test: .venv/.installed $(OLD_FLEXLOCKS)
+	.venv/bin/pytest -n 2 $(ARGS)
+
+lint: .venv/.installed
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+demo: .venv-demo/.installed
+	@.venv-demo/bin/python scripts/demo.py $(DEMO_ROOT)
+
+.venv/bin/pip .venv-demo/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("runlens needs Python 3.11 or later: name one with PYTHON=python3.11")'
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+.venv/.installed: pyproject.toml | .venv/bin/pip
+	.venv/bin/python $(PIP) -e '.[dev]'
+	@touch $@
+
+# Without the development tools, so that a first demo starts soon.
+.venv-demo/.installed: pyproject.toml | .venv-demo/bin/pip
+	.venv-demo/bin/python $(PIP) -e . flexlock==0.10.0
+	@touch $@
+
+# The tests choose one of these by PYTHONPATH.
+.venv/flexlock-%/.installed: | .venv/.installed
+	.venv/bin/python $(PIP) --no-deps --upgrade --target $(@D) flexlock==$*
+	@touch $@
