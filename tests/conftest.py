@@ -1,0 +1,83 @@
+import os
+import shutil
+
+import pytest
+
+import runlens
+from tests.support.commands import Cli
+from tests.support.corpus import VERSIONS, SyncedCorpus, build_corpora
+from tests.support.tree import Tree
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test finds the developer's own index, or depends on their terminal."""
+    for name in ("RUNLENS_DB", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def new_db(tmp_path_factory):
+    """Makes index locations. The one place that knows which database the tests run on."""
+    return lambda: str(tmp_path_factory.mktemp("index") / "index.db")
+
+
+@pytest.fixture
+def db(new_db):
+    return new_db()
+
+
+@pytest.fixture
+def index(db):
+    with runlens.open(db) as opened:
+        yield opened
+
+
+@pytest.fixture
+def tree(tmp_path):
+    return Tree(tmp_path / "project" / "results")
+
+
+@pytest.fixture
+def cli(db, capsys):
+    return Cli(db, capsys)
+
+
+@pytest.fixture
+def rebuild_differences(db, new_db):
+    """How `db` differs from a first sync of the given roots."""
+    from runlens.store.snapshot import differences
+
+    def compare(*roots, **options):
+        fresh = new_db()
+        with runlens.open(fresh) as index:
+            index.sync(*roots, **options)
+        return differences(db, fresh)
+
+    return compare
+
+
+@pytest.fixture(scope="session")
+def corpora(tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    return build_corpora((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "corpora")
+
+
+@pytest.fixture(scope="session", params=VERSIONS)
+def corpus(request, corpora):
+    """A project that real flexlock wrote. Shared, so never changed."""
+    return corpora[request.param]
+
+
+@pytest.fixture(scope="session", params=["in_place", "copied", "moved"])
+def synced(request, corpus, new_db, tmp_path_factory):
+    """The corpus in an index: where it was built, as a copy, and with the original gone."""
+    project = corpus.moved if request.param == "moved" else corpus.project
+    if request.param == "copied":
+        project = shutil.copytree(project, tmp_path_factory.mktemp("copy") / "p", symlinks=True)
+    with runlens.open(new_db()) as index:
+        index.sync(project / "results")
+        answers = corpus.moved_answers if request.param == "moved" else corpus.answers
+        yield SyncedCorpus(corpus.version, answers["runs"], project / "results", index)

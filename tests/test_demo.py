@@ -1,0 +1,32 @@
+import shutil
+import sys
+
+import pytest
+
+from tests.support.commands import REPOSITORY, run_process
+from tests.support.disk import tree_state
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """A copy, so that its `.demo` is not the checkout's."""
+    scripts = shutil.copytree(REPOSITORY / "scripts", tmp_path / "clone/scripts")
+
+    def run(*arguments):
+        result = run_process(*arguments, program=[sys.executable, scripts / "demo.py"])
+        assert result.status == 0, result.err
+        return result.out
+
+    return run
+
+
+def test_the_example(demo):
+    out = demo()
+    assert all(word in out for word in ("diverged", "train_fast", "stale", "mean_loss"))
+
+
+def test_ones_own_runs_are_only_read(demo, tree):
+    tree.run("my_run")
+    before = tree_state(tree.root)
+    assert all("my_run" in demo(tree.root) for _ in range(2))
+    assert tree_state(tree.root) == before
