@@ -73,6 +73,8 @@ def test_a_mapping_finds_what_was_written_elsewhere(tree, cli, index):
 
 
 def test_a_folder_syncs_its_part_and_a_parent_is_refused(pair, cli, index):
+    (pair.root / "g").mkdir()
+    cli("sync")
     pair.run("g/c")
     pair.run("h/d")
     assert cli.json("sync", pair.root / "g")["added"] == 1
