@@ -15,6 +15,9 @@ def test_the_morning_screen(tree, cli):
     status = cli.json("status")
     assert (status["counts"]["failed"], status["counts"]["pending"]) == (1, 1)
     assert (names(status["sweeps"]), names(status["failures"])) == (["busy"], ["broke"])
+    (busy,) = status["sweeps"]
+    assert busy["mean_task_s"] == 60
+    assert 60 <= busy["eta_s"] <= 120  # one task is queued, and one is under way
     assert not status["dead"]
     assert not status["problems"]
     assert status["synced_at"].endswith("Z")
