@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -45,6 +44,8 @@ _CONSTRUCT: dict[str, Any] = {
 }
 _BARE_EXPONENT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+", re.A)
 _LONGEST_NUMBER = 1000
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 20_000
+_DECIMAL = re.compile(r"-?\d+\.\d+", re.A)
 _NO_KEY: Any = object()
 _MERGE: Any = object()
 # An alias costs the values that it repeats; its text is charged at this many characters a value.
@@ -60,17 +61,34 @@ def _construct(tag: str, text: str) -> Any:
     return text
 
 
-@lru_cache(maxsize=4096)
-def plain_scalar(text: str, bare_exponents: bool) -> Any:
-    """An unquoted scalar by YAML 1.1's rules, which PyYAML's own tables supply."""
-    for tag, pattern in Resolver.yaml_implicit_resolvers.get(text[:1], ()):
-        if pattern.match(text):
-            return _construct(tag, text)
-    return float(text) if bare_exponents and _BARE_EXPONENT.fullmatch(text) else text
+class PlainScalars(dict[str, Any]):
+    """Unquoted scalars by their spelling, worked out once from PyYAML's own YAML 1.1 tables."""
+
+    def __init__(self, bare_exponents: bool) -> None:
+        self.bare_exponents = bare_exponents
+
+    def __missing__(self, text: str) -> Any:
+        value = self._resolve(text)
+        if len(text) <= _LONGEST_REMEMBERED:
+            if len(self) >= _MOST_REMEMBERED:
+                self.clear()
+            self[text] = value
+        return value
+
+    def _resolve(self, text: str) -> Any:
+        if _DECIMAL.fullmatch(text):  # metrics are all different, and all like this
+            return float(text)
+        for tag, pattern in Resolver.yaml_implicit_resolvers.get(text[:1], ()):
+            if pattern.match(text):
+                return _MERGE if text == "<<" else _construct(tag, text)
+        return float(text) if self.bare_exponents and _BARE_EXPONENT.fullmatch(text) else text
 
 
-def key_text(key: Any) -> str:
-    return key if type(key) is str else json.dumps(key, ensure_ascii=False)
+PLAIN_SCALARS = {choice: PlainScalars(choice) for choice in (False, True)}
+
+
+def _key_text(key: Any) -> str:
+    return json.dumps(key, ensure_ascii=False)
 
 
 def parse_events(text: str, *, bare_exponents: bool) -> Any:
@@ -80,7 +98,7 @@ def parse_events(text: str, *, bare_exponents: bool) -> Any:
     such a string, and wrong for what PyYAML wrote, which leaves the hash `1234e56` bare.
     """
     try:
-        return _build(_Parser(text).get_event, bare_exponents)
+        return _build(_Parser(text).get_event, PLAIN_SCALARS[bare_exponents])
     except yaml.MarkedYAMLError as error:
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
         raise BadInputError(f"not valid YAML: {error.problem}{line}") from None
@@ -88,73 +106,71 @@ def parse_events(text: str, *, bare_exponents: bool) -> Any:
         raise BadInputError(f"not valid YAML: {str(error).splitlines()[0]}") from None
 
 
-def _build(next_event: Any, bare_exponents: bool) -> Any:
+def _build(next_event: Any, plain: PlainScalars) -> Any:
     # One loop with local state, since a method call per event would double the cost.
     documents: list[Any] = []
     container: Any = documents
     key = _NO_KEY
     stack: list[tuple[Any, Any, Any, int, int]] = []
     anchors: dict[str, tuple[Any, int, int]] = {}
-    nodes = deepest = 0
-    while True:
+    repeated = deepest = 0
+    in_list = True
+    for events in range(MAX_NODES):
         event = next_event()
         kind = type(event)
         if kind is ScalarEvent:
-            value = spelling = event.value
-            if len(spelling) > _CHARACTERS_PER_NODE:
-                nodes += len(spelling) // _CHARACTERS_PER_NODE - 1
-            if event.tag is not None:
-                value = _construct(event.tag, spelling)
-            elif not event.style:
-                value = plain_scalar(spelling, bare_exponents)
-                if spelling == "<<" and key is _NO_KEY and type(container) is dict:
-                    key = _MERGE
-                    continue
+            if event.implicit[0]:
+                value = plain[event.value]
+            else:
+                value = event.value if event.tag is None else _construct(event.tag, event.value)
             if event.anchor is not None:
-                anchors[event.anchor] = (value, 1 + len(spelling) // _CHARACTERS_PER_NODE, 0)
+                anchors[event.anchor] = (value, 1 + len(event.value) // _CHARACTERS_PER_NODE, 0)
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
-            stack.append((container, key, event, nodes, deepest))
+            stack.append((container, key, event, events + repeated, deepest))
             deepest = len(stack)
             if deepest > MAX_DEPTH:
                 raise BadInputError(TOO_DEEP)
-            container, key = {} if kind is MappingStartEvent else [], _NO_KEY
+            in_list = kind is SequenceStartEvent
+            container, key = [] if in_list else {}, _NO_KEY
             continue
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
             value = container
             container, key, start, nodes_before, deepest_before = stack.pop()
+            in_list = type(container) is list
             if start.tag is not None:
                 value = _untag(start.tag, value)
             if start.anchor is not None:
-                anchors[start.anchor] = (value, nodes - nodes_before + 1, deepest - len(stack))
+                text_size = (event.end_mark.index - start.start_mark.index) // _CHARACTERS_PER_NODE
+                size = events + repeated - nodes_before + text_size
+                anchors[start.anchor] = (value, size, deepest - len(stack))
             if deepest < deepest_before:
                 deepest = deepest_before
         elif kind is AliasEvent:
             if event.anchor not in anchors:
                 raise BadInputError(f"the alias *{event.anchor} is undefined or contains itself")
             value, size, height = anchors[event.anchor]
-            nodes += size
+            repeated += size
             deepest = max(deepest, len(stack) + height)
             if deepest > MAX_DEPTH:
                 raise BadInputError(TOO_DEEP)
+            if events + repeated > MAX_NODES:
+                break
         elif kind is StreamEndEvent:
             return _only_document(documents)
         else:
             continue
 
-        nodes += 1
-        if nodes > MAX_NODES:
-            raise BadInputError(TOO_MANY)
-        if key is _NO_KEY:
-            if type(container) is list:
-                container.append(value)
-            else:
-                key = value if type(value) is str else key_text(value)
-        else:
-            if key is _MERGE:
-                _merge(container, value)
-            else:
-                container[key] = value
+        if in_list:
+            container.append("<<" if value is _MERGE else value)
+        elif key is _NO_KEY:
+            key = value if type(value) is str or value is _MERGE else _key_text(value)
+        elif key is _MERGE:
+            _merge(container, value)
             key = _NO_KEY
+        else:
+            container[key] = "<<" if value is _MERGE else value
+            key = _NO_KEY
+    raise BadInputError(TOO_MANY)
 
 
 def _only_document(documents: list[Any]) -> Any:
