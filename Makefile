@@ -4,7 +4,7 @@ OLD_FLEXLOCKS = .venv/flexlock-0.8.2/.installed .venv/flexlock-0.9.0/.installed
 # Only from the command line: many shells export a ROOT of their own.
 DEMO_ROOT = $(if $(filter command line,$(origin ROOT)),"$(ROOT)")
 
-.PHONY: test lint demo
+.PHONY: test lint docs demo
 
 test: .venv/.installed $(OLD_FLEXLOCKS)
 	.venv/bin/pytest -n 2 $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/.installed
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/.installed
+	.venv/bin/python scripts/write_docs.py
 
 demo: .venv-demo/.installed
 	@.venv-demo/bin/python scripts/demo.py $(DEMO_ROOT)

@@ -16,7 +16,11 @@ MARK = "<!-- Written by `make docs` from the commands' own help. -->\n"
 
 def _describe(name: str, command: Any) -> Iterator[str]:
     context = typer.Context(command, info_name=name)
-    pieces = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
+    pieces = [
+        piece.replace("{", "").replace("}", "")
+        for piece in command.collect_usage_pieces(context)
+        if piece != "[OPTIONS]"
+    ]
     yield f"\n### {' '.join([name, *pieces])}\n\n{' '.join(command.help.split())}\n"
     options = [param for param in command.params if param.opts[0].startswith("-")]
     records = [param.get_help_record(context) for param in options if param.name != "db"]

@@ -136,14 +136,21 @@ roots.command("list", help="List the roots.")(list_roots)
 
 
 @roots.command()
-def remove(context: typer.Context, root: str, db: Db = None) -> None:
+def remove(
+    context: typer.Context, root: Annotated[str, typer.Argument(metavar="ROOT")], db: Db = None
+) -> None:
     """Forget a root and its runs. Nothing on disk is touched."""
     with Index(db or context.obj) as index:
         print(f"Removed the root and its {plural(index.remove_root(root), 'run')} from the index.")
 
 
 @roots.command()
-def move(context: typer.Context, old: str, new: str, db: Db = None) -> None:
+def move(
+    context: typer.Context,
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    db: Db = None,
+) -> None:
     """Follow a root that has moved. Its runs keep their ids."""
     with Index(db or context.obj) as index:
         finish_sync(index.move_root(old, new), "table")

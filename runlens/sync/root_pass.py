@@ -76,7 +76,9 @@ class RootPass:
     def sync_tree(self, top: bytes = b"") -> None:
         """Everything at or below a directory, and whatever elsewhere has an input there."""
         if top and self.state.directory(top) is None:
-            self.sync_places([UnitKey(top).path(self.root.path)])
+            self.walk.visit_unknown(top, self.state.directory)
+            self._visit_dependents([job.key.path(self.root.path) for job in self.walk.jobs])
+            self._finish()
             return
         known = self.state.directories(top)
         self.walk.visit(top, known.get, recursive=True)
@@ -95,11 +97,14 @@ class RootPass:
                 self.walk.visit(top, known.get, recursive=True)
                 self.walk.seen.update(known)
                 paths += [UnitKey(name).path(self.root.path) for name in known]
-        for path in sorted(filter(self.root.holds, paths)):
-            name = self.name_of(path)
+        places = set()
+        for name in map(self.name_of, filter(self.root.holds, paths)):
             # A directory that the walk does not know is new, or part of a unit further up.
             while name and name not in self.walk.seen and self.state.directory(name) is None:
+                self.walk.sought.add(name)
                 name = os.path.dirname(name)
+            places.add(name)
+        for name in sorted(places):
             self.walk.visit(name, self.state.directory, recursive=False)
         self._visit_dependents(paths)
         self._finish()

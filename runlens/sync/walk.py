@@ -48,6 +48,7 @@ class Walk:
         self.gone: list[bytes] = []
         self.part_owners: set[bytes] = set()
         self.seen: set[bytes] = set()
+        self.sought: set[bytes] = set()  # unknown, though a partial pass may have listed them
         self._top = os.fsencode(root.path)
         patterns = [translate(glob.strip("/").removeprefix("./")) for glob in root.options.exclude]
         self._excluded = re.compile("|".join(patterns)).match if patterns else None
@@ -63,11 +64,21 @@ class Walk:
                 self.seen.add(name)
             state = known(name)
             children = self._look(name, state)
+            prefix = name + b"/" if name else b""
             if children and not recursive and state:
                 old = set(unpack(state.children))
-                children = [child for child in children if child not in old]
-            prefix = name + b"/" if name else b""
+                children = [c for c in children if c not in old or prefix + c in self.sought]
             stack += [prefix + child for child in reversed(children)]
+
+    def visit_unknown(self, top: bytes, known: Lookup) -> None:
+        """The way down to a directory that no pass has seen, and all below it."""
+        steps = top.split(b"/")
+        above = [b"/".join(steps[:count]) for count in range(len(steps))]
+        first = max((at for at, name in enumerate(above) if known(name)), default=0)
+        for name, step in zip(above[first:], steps[first:], strict=True):
+            if step not in self._look(name, known(name)):
+                return
+        self.visit(top, known, recursive=True)
 
     def _look(self, name: bytes, state: UnitState | None) -> list[bytes]:
         """Notes any work that a directory needs. Returns the directories to enter below it."""

@@ -72,13 +72,16 @@ def test_a_mapping_finds_what_was_written_elsewhere(tree, cli, index):
     assert list(edges(index)) == [("a", "b")]
 
 
-def test_a_folder_syncs_its_part_and_a_parent_is_refused(pair, cli, index):
-    (pair.root / "g").mkdir()
-    cli("sync")
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_folder_syncs_its_part_and_a_parent_is_refused(pair, cli, index, is_known):
+    if is_known:
+        (pair.root / "g").mkdir()
+        cli("sync")
     pair.run("g/c")
     pair.run("h/d")
     assert cli.json("sync", pair.root / "g")["added"] == 1
     assert sorted(by_name(index)) == ["a", "b", "g/c"]
+    assert cli.json("sync")["added"] == 1
     result = cli("sync", pair.root.parent)
     assert result.status in (1, 2)
     assert "roots remove" in result.err
