@@ -4,7 +4,7 @@ OLD_FLEXLOCKS = .venv/flexlock-0.8.2/.installed .venv/flexlock-0.9.0/.installed
 # Only from the command line: many shells export a ROOT of their own.
 DEMO_ROOT = $(if $(filter command line,$(origin ROOT)),"$(ROOT)")
 
-.PHONY: test lint docs demo
+.PHONY: test lint docs demo mermaid
 
 test: .venv/.installed $(OLD_FLEXLOCKS)
 	.venv/bin/pytest -n 2 $(ARGS)
@@ -17,6 +17,14 @@ lint: .venv/.installed
 
 docs: .venv/.installed
 	.venv/bin/python scripts/write_docs.py
+	RUNLENS_WRITE_DOCS=1 .venv/bin/pytest -q tests/test_recipes.py
+
+# The real Mermaid parser, for the tests of `graph`. It needs npm.
+mermaid: .venv/node/.installed
+
+.venv/node/.installed: | .venv/.installed
+	npm install --silent --no-fund --no-audit --prefix $(@D) mermaid@11 jsdom@26
+	@touch $@
 
 demo: .venv-demo/.installed
 	@.venv-demo/bin/python scripts/demo.py $(DEMO_ROOT)

@@ -1,6 +1,6 @@
 """One always-current SQL index of your experiment and agent run directories."""
 
-from runlens.api import Index, open
+from runlens.api.index import Index, open
 from runlens.errors import (
     IndexBusyError,
     IndexDamagedError,

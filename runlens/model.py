@@ -87,6 +87,7 @@ class Input:
     type: str  # code, data or env
     name: str
     hash: str | None
+    path: str | None = None  # of a data set, as it was recorded
 
 
 @dataclass(frozen=True, slots=True)

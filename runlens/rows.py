@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from runlens.errors import RunlensError
 from runlens.times import Moment
 
 Row = dict[str, Any]
+
+
+class TypedStream(NamedTuple):
+    """Rows as they come. A column's type is int, float, bool, time or text."""
+
+    columns: Sequence[str]
+    types: Sequence[str]
+    rows: Iterator[Sequence[Any]]
 
 
 class Rows(list[Row]):
@@ -26,8 +34,15 @@ class Rows(list[Row]):
         self.columns = list(columns)
         self.total = len(self) if total is None else total
         self.notes = list(notes)
+        self.sql: str | None = None  # the question as SQL over the public views
         self._droppable: list[str] = []  # columns that a narrow table gives up, first to last
         self._remarks: list[str | None] = []  # what a table adds to each row's status
+
+    def _reshaped(self, columns: Sequence[str], rows: Iterable[Row]) -> Rows:
+        """The same answer in another form."""
+        shaped = Rows(columns, rows, total=self.total, notes=self.notes)
+        shaped.sql = self.sql
+        return shaped
 
     def to_pandas(self) -> Any:
         """A DataFrame, with times as UTC timestamps."""

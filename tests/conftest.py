@@ -81,3 +81,24 @@ def synced(request, corpus, new_db, tmp_path_factory):
         index.sync(project / "results")
         answers = corpus.moved_answers if request.param == "moved" else corpus.answers
         yield SyncedCorpus(corpus.version, answers["runs"], project / "results", index)
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    """Collects the SQL and parameters of every question that is put to an index."""
+    from runlens.store.sqlite import SqliteDatabase
+
+    seen = []
+
+    def watch(kind, name):
+        method = getattr(kind, name)
+
+        def watched(self, sql, params=None):
+            seen.append((sql, params))
+            return method(self, sql, params)
+
+        monkeypatch.setattr(kind, name, watched)
+
+    for name in ("rows", "stream"):
+        watch(SqliteDatabase, name)
+    return seen

@@ -1,8 +1,11 @@
 import re
+import shlex
 
 import pytest
 
 from scripts import write_docs
+from tests.support.commands import run_process
+from tests.support.tools import program
 
 
 def code_blocks(page, language):
@@ -23,3 +26,14 @@ def test_an_example_query_finds_runs(tree, index, query):
     tree.tag("paper-v1", "b")
     index.sync(tree.root)
     assert index.sql(query)
+
+
+def test_other_tools_read_the_index_as_the_docs_say(tree, cli):
+    tree.run("a", result={"loss": 0.5})
+    cli.bare("sync", tree.root)
+    (script,) = code_blocks("analysis.md", "python")
+    names = {}
+    exec(script, names)
+    assert names["wide"].loc["a", "loss"] == 0.5
+    (line,) = (text for text in code_blocks("analysis.md", "sh") if text.startswith("sqlite3"))
+    assert run_process(*shlex.split(line)[1:], program=[program("sqlite3")]).out == "complete|1\n"

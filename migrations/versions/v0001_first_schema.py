@@ -49,7 +49,7 @@ VIEWS = {
             t.status, t.native_status, t.node, t.job_id, t.submission,
             t.started_at, t.finished_at, t.error
         FROM rl_task t""",
-    "inputs": "SELECT run_id, type, name, hash FROM rl_input",
+    "inputs": "SELECT run_id, type, name, hash, path FROM rl_input",
     "tags": """
         SELECT l.child_id AS run_id, l.label AS tag FROM rl_link l
         WHERE l.type = 'tag' AND l.child_id IS NOT NULL AND NOT EXISTS (
@@ -217,6 +217,7 @@ def _create_tables() -> None:
         sa.Column("type", TEXT, nullable=False),
         sa.Column("name", TEXT, nullable=False),
         sa.Column("hash", TEXT),
+        sa.Column("path", TEXT),
         sa.PrimaryKeyConstraint("run_id", "seq", name="pk_rl_input"),
         sqlite_with_rowid=False,
     )

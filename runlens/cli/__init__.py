@@ -17,7 +17,9 @@ from runlens.render.text import harmless
 FAMILIES = {
     "syncing": ("sync", "roots", "problems"),
     "browsing": ("status", "ls", "show", "tasks", "lineage"),
-    "analysis": ("sql",),
+    "summarising": ("group", "keys", "failures", "changes"),
+    "relating": ("compare", "why", "graph", "stages"),
+    "analysis": ("sql", "export"),
 }
 _NEGATIVE_NUMBER = re.compile(r"-(\d|\.\d|inf)", re.I)
 _INTERRUPTED = 130

@@ -1,14 +1,14 @@
-"""Commands for analysts: sql."""
+"""Commands for analysts: sql, export."""
 
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from runlens.api import Index
-from runlens.cli.options import Db, RowFormat
+from runlens.api.index import Index
+from runlens.cli.options import Db, Filter, RowFormat, Since
 from runlens.cli.output import print_lines, print_rows, print_stream, say
 from runlens.errors import RunlensError, UsageError
 
@@ -78,4 +78,26 @@ def sql(
             print_rows(index.sql(), format)
 
 
-COMMANDS: dict[str, Any] = {"sql": sql}
+def export(
+    filter: Filter = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="PATH", help="A file; with --views, a folder."),
+    ] = None,
+    views: Annotated[
+        bool, typer.Option("--views", help="A file for each view, and not one wide table.")
+    ] = False,
+    since: Since = None,
+    format: Annotated[
+        Literal["csv", "json", "jsonl", "parquet", "sqlite"] | None,
+        typer.Option("--format", "-f", help="By default from the file's ending, else csv."),
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Write a row per run with every param and metric, or the views, or a SQLite snapshot."""
+    with Index(db) as index:
+        place = output if output and output != "-" else sys.stdout
+        say(*index.export(place, filter, format=format, views=views, since=since))
+
+
+COMMANDS: dict[str, Any] = {"sql": sql, "export": export}

@@ -6,11 +6,30 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from runlens.api import Index
+from runlens.api.index import Index
 from runlens.cli import options
-from runlens.cli.options import Db, Filter, Limit, PageFormat, RowFormat, Run, Since, StaleAfter
-from runlens.cli.output import print_lines, print_page, print_rows, say, screen, table_limit
+from runlens.cli.options import (
+    Db,
+    Filter,
+    Limit,
+    PageFormat,
+    RowFormat,
+    Run,
+    ShowSql,
+    Since,
+    StaleAfter,
+)
+from runlens.cli.output import (
+    print_lines,
+    print_page,
+    print_rows,
+    print_sql,
+    say,
+    screen,
+    table_limit,
+)
 from runlens.query.listing import Listing
+from runlens.query.overview import counts_sql
 from runlens.query.selection import Selection
 from runlens.render.run_page import run_blocks, run_title
 from runlens.render.status_page import status_blocks, status_title
@@ -26,11 +45,16 @@ def status(
     filter: Filter = None,
     since: Since = None,
     stale_after: StaleAfter = None,
+    show_sql: ShowSql = False,
     format: PageFormat = "table",
     db: Db = None,
 ) -> None:
     """Counts, unfinished sweeps, latest failures, runs that look dead, and problems."""
     with Index(db) as index:
+        if show_sql:
+            with index._selecting(filter, since, stale_after) as selection:
+                print_sql(counts_sql(selection))
+            return
         limit = _STATUS_ROWS if format == "table" else None
         found = index.status(filter, since=since, stale_after=stale_after, limit=limit)
         print_page(found, status_title(found), status_blocks(found), format)
@@ -41,12 +65,13 @@ def ls(
     filter: Filter = None,
     columns: Annotated[
         list[str] | None,
-        typer.Option("--columns", "-c", metavar="A,B", help="Any columns, params or metrics."),
+        options.key_list("--columns", "-c", help="Any columns, params or metrics."),
     ] = None,
     sort: options.Sort = None,
     limit: Limit = None,
     since: Since = None,
     stale_after: StaleAfter = None,
+    show_sql: ShowSql = False,
     format: Annotated[
         Literal["table", "json", "jsonl", "csv", "markdown", "paths"], options.FORMAT
     ] = "table",
@@ -57,11 +82,15 @@ def ls(
 
     def ask(selection: Selection) -> Rows:
         listing = Listing(selection, chosen, options.joined(sort))
+        if show_sql:
+            return listing.rows(limit)
         return listing.rows(table_limit(limit, format), for_people=format in ("table", "markdown"))
 
     with Index(db) as index:
         rows = index._answer(ask, filter, since, stale_after)
-    if format == "paths":
+    if show_sql:
+        print_sql(rows.sql or "")
+    elif format == "paths":
         _print_paths(rows)
     else:
         print_rows(rows, format, limit=limit, noun="runs", which="first" if sort else "newest")
@@ -94,9 +123,10 @@ def show(
 
 
 def tasks(
-    run: Annotated[str | None, typer.Argument(metavar="[RUN]", help=options.RUN_HELP)] = None,
+    run: Annotated[str | None, options.run_argument("[RUN]")] = None,
     stale_after: StaleAfter = None,
     limit: Limit = None,
+    show_sql: ShowSql = False,
     format: RowFormat = "table",
     db: Db = None,
 ) -> None:
@@ -108,7 +138,9 @@ def tasks(
         row["error"] = row["error"] and row["error"].strip().rpartition("\n")[2]
     shown = ("run", "status", "node", "job_id", "started_at", "duration_s", "error")
     table_columns = shown if format == "table" else None
-    print_rows(rows, format, limit=limit, noun="tasks", table_columns=table_columns)
+    print_rows(
+        rows, format, limit=limit, noun="tasks", table_columns=table_columns, show_sql=show_sql
+    )
 
 
 def lineage(
@@ -116,6 +148,7 @@ def lineage(
     up: Annotated[bool, typer.Option("--up", help="Only what led to it.")] = False,
     down: Annotated[bool, typer.Option("--down", help="Only what came of it.")] = False,
     depth: Annotated[int | None, typer.Option(min=0, metavar="N", help="At most N steps.")] = None,
+    show_sql: ShowSql = False,
     format: RowFormat = "table",
     db: Db = None,
 ) -> None:
@@ -124,11 +157,11 @@ def lineage(
         rows = index.lineage(
             run, direction="both" if up == down else "up" if up else "down", depth=depth
         )
-    if format == "table":
+    if format == "table" and not show_sql:
         print_lines(lineage_tree(rows, screen().colour))
         say(*rows.notes)
     else:
-        print_rows(rows, format)
+        print_rows(rows, format, show_sql=show_sql)
 
 
 COMMANDS: dict[str, Any] = {each.__name__: each for each in (status, ls, show, tasks, lineage)}

@@ -1,8 +1,21 @@
 """The arguments and options that commands share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+
+from runlens.cli.completion import complete_key, complete_run
+
+RUN_HELP = "A run's path, name, tag or producer's id, the end of its name, or id:N."
+
+
+def run_argument(metavar: str, help: str = RUN_HELP) -> Any:
+    return typer.Argument(metavar=metavar, help=help, autocompletion=complete_run)
+
+
+def key_list(*flags: str, help: str, metavar: str = "A,B") -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help, autocompletion=complete_key)
+
 
 Db = Annotated[
     str | None,
@@ -14,7 +27,11 @@ Db = Annotated[
 ]
 Filter = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILTER]...", help="Such as: status=failed optim.lr lt 1e-3"),
+    typer.Argument(
+        metavar="[FILTER]...",
+        help="Such as: status=failed optim.lr lt 1e-3",
+        autocompletion=complete_key,
+    ),
 ]
 Since = Annotated[
     str | None,
@@ -26,8 +43,7 @@ StaleAfter = Annotated[
         metavar="DURATION", help="The silence after which a run looks dead. [default: 1h]"
     ),
 ]
-RUN_HELP = "A run's path, name, tag or producer's id, the end of its name, or id:N."
-Run = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
+Run = Annotated[str, run_argument("RUN")]
 Limit = Annotated[
     int | None,
     typer.Option(
@@ -36,7 +52,11 @@ Limit = Annotated[
 ]
 Sort = Annotated[
     list[str] | None,
-    typer.Option("--sort", "-s", metavar="[-]KEY", help="Sort by these keys; a minus descends."),
+    key_list("--sort", "-s", metavar="[-]KEY", help="Sort by these keys; a minus descends."),
+]
+ShowSql = Annotated[
+    bool,
+    typer.Option("--show-sql", help="Print the question as SQL over the views, and no answer."),
 ]
 FORMAT = typer.Option("--format", "-f", help="How to print the answer.")
 RowFormat = Annotated[Literal["table", "json", "jsonl", "csv", "markdown"], FORMAT]

@@ -13,7 +13,7 @@ from runlens.render.blocks import markdown_page, terminal_page
 from runlens.render.data import WRITERS, json_text
 from runlens.render.run_page import status_with
 from runlens.render.table import Grid, Screen, markdown_table
-from runlens.render.text import one_line, plural
+from runlens.render.text import harmless, one_line, plural
 from runlens.rows import Rows
 
 TABLE_ROWS = 50
@@ -69,8 +69,12 @@ def print_rows(
     noun: str = "rows",
     which: str = "first",
     table_columns: Sequence[str] | None = None,
+    show_sql: bool = False,
 ) -> None:
     """`table_columns` are the ones worth a person's room; those with nothing in them are left out."""
+    if show_sql:
+        print_sql(rows.sql or "")
+        return
     shown = rows[: table_limit(limit, format)]
     columns = rows.columns
     if format in ("table", "markdown"):
@@ -86,9 +90,17 @@ def print_rows(
         print_stream(columns, ([row[name] for name in columns] for row in shown), format, droppable)
     elif not rows.total:
         say(f"No {noun}.")
-    if len(shown) < rows.total:
-        say(f"Showing the {which} {len(shown):,} of {rows.total:,} {noun}; --limit N shows more.")
+    say_if_cut(len(shown), rows.total, which, noun)
     say(*rows.notes)
+
+
+def say_if_cut(shown: int, total: int, which: str, noun: str) -> None:
+    if shown < total:
+        say(f"Showing the {which} {shown:,} of {total:,} {noun}; --limit N shows more.")
+
+
+def print_sql(statement: str) -> None:
+    print(harmless(statement) if sys.stdout.isatty() else statement)
 
 
 def print_page(data: Any, title: str, blocks: Sequence[Block], format: str) -> None:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from runlens.api import Index
-from runlens.cli.options import FORMAT, Db, Limit, RowFormat
+from runlens.api.index import Index
+from runlens.cli.options import FORMAT, Db, Limit, RowFormat, ShowSql
 from runlens.cli.output import print_rows, say
 from runlens.errors import UsageError
 from runlens.render.data import json_text
@@ -156,11 +156,20 @@ def move(
         finish_sync(index.move_root(old, new), "table")
 
 
-def problems(limit: Limit = None, format: RowFormat = "table", db: Db = None) -> None:
+def problems(
+    limit: Limit = None, show_sql: ShowSql = False, format: RowFormat = "table", db: Db = None
+) -> None:
     """List the inputs that cannot be read, and why."""
     with Index(db) as index:
         shown = ("path", "message", "since")
-        print_rows(index.problems(), format, limit=limit, noun="problems", table_columns=shown)
+        print_rows(
+            index.problems(),
+            format,
+            limit=limit,
+            noun="problems",
+            table_columns=shown,
+            show_sql=show_sql,
+        )
 
 
 COMMANDS: dict[str, Any] = {"sync": sync, "roots": roots, "problems": problems}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from runlens.query import relations
-from runlens.query.cells import table_of
+from runlens.query.cells import answer, table_of
 from runlens.query.selection import Selection
 from runlens.rows import Rows
 from runlens.store.database import Database
@@ -53,13 +53,13 @@ def freshness_notes(database: Database) -> list[str]:
 
 
 def list_problems(selection: Selection) -> Rows:
-    sql = selection.new_sql()
-    return table_of(
-        selection.database,
-        "SELECT p.path, p.run_id, (SELECT name FROM rl_run WHERE id = p.run_id) AS run, p.message, "
-        f"p.since FROM problems p WHERE {selection.among(sql, 'p.run_id')} "
-        "ORDER BY p.since DESC, p.path",
-        sql.params,
+    return answer(
+        selection,
+        lambda sql: (
+            "SELECT p.path, p.run_id, (SELECT name FROM runs WHERE id = p.run_id) AS run, "
+            f"p.message, p.since\nFROM problems p WHERE {selection.among(sql, 'p.run_id')} "
+            "ORDER BY p.since DESC, p.path"
+        ),
     )
 
 
@@ -78,6 +78,10 @@ def list_tasks(selection: Selection, owner_id: int | None) -> Rows:
         "AND s.slot = o.name || '#' || t.task_id ORDER BY s.name || '' LIMIT 1) "
         f"WHERE {where} ORDER BY o.name, o.root_id, t.seq",
         sql.params,
+    )
+    rows.sql = (
+        "SELECT o.name AS owner, t.* FROM tasks t JOIN runs o ON o.id = t.owner_id\n"
+        f"WHERE {where.replace('t.run_id', 't.owner_id')} ORDER BY o.name, t.started_at NULLS LAST"
     )
     rows.columns.remove("remark")
     rows._remarks = [row.pop("remark") for row in rows]

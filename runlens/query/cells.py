@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from runlens.query.selection import Selection
+from runlens.query.sql import Sql
 from runlens.query.terms import TIME_COLUMNS, ColumnTerm, MetricTerm, ParamTerm, TagTerm, Term
 from runlens.rows import Row, Rows
 from runlens.store.database import Database, Params, id_list
@@ -16,7 +18,7 @@ from runlens.values import decode_param
 
 ByKey = dict[int, dict[int, Any]]  # key id, then run id
 
-_TIMES = TIME_COLUMNS | {
+TIMES = TIME_COLUMNS | {
     "at",
     "since",
     "synced_at",
@@ -31,9 +33,21 @@ def table_of(database: Database, sql: str, params: Params | None = None) -> Rows
     """A statement's rows, with its times in the form that answers use."""
     columns, found = database.stream(sql, params)
     rows = Rows(columns, (dict(zip(columns, row, strict=True)) for row in found))
-    for column in _TIMES.intersection(columns):
+    for column in TIMES.intersection(columns):
         for row in rows:
             row[column] = answered(row[column])
+    return rows
+
+
+def answer(selection: Selection, statement: Callable[[Sql], str]) -> Rows:
+    """The rows of a statement over the public views. A `_total` column counts them before a limit."""
+    sql = selection.new_sql()
+    rows = table_of(selection.database, statement(sql), sql.params)
+    if "_total" in rows.columns:
+        rows.columns.remove("_total")
+        for row in rows:
+            rows.total = row.pop("_total")
+    rows.sql = statement(selection.new_sql(public=True))
     return rows
 
 

@@ -26,7 +26,8 @@ def trace_lineage(database: Database, run_id: int, direction: str, depth: int | 
     )
     own |= {"direction": "self", "depth": 0, "stale": 0, "absent": 0, "repeated": 0}
     rows, notes = [own], []
-    for way in ("up", "down") if direction == "both" else (direction,):
+    ways = ("up", "down") if direction == "both" else (direction,)
+    for way in ways:
         branch, was_cut = _tree(_edges(database, run_id, way == "up", depth), run_id, depth)
         rows += [row | {"direction": way} for row in branch]
         if was_cut:
@@ -37,20 +38,41 @@ def trace_lineage(database: Database, run_id: int, direction: str, depth: int | 
         costs = [row["cost_usd"] for row in (own, *below) if row["cost_usd"] is not None]
         own["worst_status"] = next((each for each in _WORST_FIRST if each in statuses), None)
         own["total_cost_usd"] = sum(costs) if costs else None
-    return Rows(COLUMNS, ({key: row.get(key) for key in COLUMNS} for row in rows), notes=notes)
+    tree = Rows(COLUMNS, ({key: row.get(key) for key in COLUMNS} for row in rows), notes=notes)
+    tree.sql = "\nUNION ALL\n".join(_public_sql(run_id, way, depth) for way in ways)
+    return tree
+
+
+def _public_sql(run_id: int, way: str, depth: int | None) -> str:
+    """The tree's edges, in no order."""
+    near, far = relations.ends(way == "up")
+    return (
+        f"SELECT '{way}' AS direction, r.id, coalesce(r.name, e.external_ref) AS name, r.status,\n"
+        f"  e.type, e.label, e.{near} AS via_id, e.stale\n"
+        f"FROM edges e LEFT JOIN runs r ON r.id = e.{far}\nWHERE e.type IN {relations.LINEAGE} "
+        f"AND e.{near} IN ({_reached(run_id, way == 'up', None if depth is None else depth - 1)})"
+    )
+
+
+def _reached(run_id: int, upward: bool, depth: int | None) -> str:
+    """A query for the runs within that many steps."""
+    near, far = relations.ends(upward)
+    if depth is None:
+        return relations.closure(f"SELECT id FROM runs WHERE id = {run_id:d}", upward=upward)
+    return (
+        f"WITH RECURSIVE reach(id, steps) AS (SELECT id, 0 FROM runs WHERE id = {run_id:d} "
+        f"UNION SELECT e.{far}, steps + 1 FROM reach JOIN edges e ON e.{near} = reach.id "
+        f"WHERE e.type IN {relations.LINEAGE} AND steps < {depth:d}) "
+        f"SELECT id FROM reach WHERE steps <= {depth:d}"
+    )
 
 
 def _edges(
     database: Database, run_id: int, upward: bool, depth: int | None
 ) -> dict[int, list[Row]]:
     near, far = relations.ends(upward)
-    reached = relations.closure(f"SELECT id FROM runs WHERE id = {run_id:d}", upward=upward)
-    if depth is not None and depth < 100:  # counting steps revisits a cycle, so only when it pays
-        reached = (
-            f"WITH RECURSIVE reach(id, steps) AS (SELECT id, 0 FROM runs WHERE id = {run_id:d} "
-            f"UNION SELECT e.{far}, steps + 1 FROM reach JOIN edges e ON e.{near} = reach.id "
-            f"WHERE e.type IN {relations.LINEAGE} AND steps < {depth:d}) SELECT id FROM reach"
-        )
+    # Counting steps revisits a cycle, so only when it pays.
+    reached = _reached(run_id, upward, depth if depth is not None and depth < 100 else None)
     edges = defaultdict(list)
     for row in database.dicts(
         f"SELECT l.{near} AS via_id, r.id, coalesce(r.name, l.ref) AS name, r.path, r.status, "

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import zip_longest
 
 from runlens.query import relations
 from runlens.query.cells import ByKey, fetch_cells, fetch_metrics, fetch_params, varies
+from runlens.query.parser import KeyList
 from runlens.query.selection import Selection
 from runlens.query.sql import Sql, limit_clause, quote_name
 from runlens.query.terms import ColumnTerm, KeyedTerm, MetricTerm, ParamTerm, Term
 from runlens.rows import Rows
 from runlens.store.database import id_list
-
-KeyList = str | Sequence[str] | None
 
 _FOR_PEOPLE = ("name", "status", "started_at", "duration_s")
 _FOR_PROGRAMS = ("id", "name", "path", "source", "kind", "status", "started_at", "duration_s")
@@ -60,6 +58,7 @@ class Listing:
             fetch_cells(self.database, ids, terms, fetched),
             notes=self.selection.notes,
         )
+        rows.sql = self._public_sql(terms, limit)
         if for_people:
             if offset or len(ids) == limit:
                 rows.total = self.selection.count()
@@ -67,8 +66,7 @@ class Listing:
             rows._remarks = self._remarks(ids)
         return rows
 
-    def public_sql(self, limit: int | None) -> str:
-        terms = self.chosen or self._columns(self.ids(limit), for_people=False)[0]
+    def _public_sql(self, terms: list[Term], limit: int | None) -> str:
         sql = self.selection.new_sql(public=True)
         cells = ",\n  ".join(f"{term.display(sql)} AS {quote_name(term.label)}" for term in terms)
         return (

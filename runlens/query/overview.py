@@ -46,6 +46,14 @@ def overview(selection: Selection, limit: int | None) -> Row:
     }
 
 
+def counts_sql(selection: Selection) -> str:
+    where = selection.where(selection.new_sql(public=True))
+    return (
+        f"SELECT r.status, count(*) AS n FROM runs r\nWHERE r.counted = 1 AND {where}\n"
+        "GROUP BY r.status ORDER BY r.status"
+    )
+
+
 def _latest_failures(selection: Selection) -> Rows:
     # One query a kind, so that each walks its own stretch of the index and stops.
     sql = selection.new_sql()

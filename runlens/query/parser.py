@@ -40,8 +40,10 @@ class Junction(NamedTuple):
 
 Node = Condition | Call | Not | Junction
 
-WORDS = ("stale", "dead")
-FUNCTIONS = ("upstream_of", "downstream_of")
+KeyList = str | Sequence[str] | None
+
+WORDS = ("stale", "dead", "unneeded")
+FUNCTIONS = ("upstream_of", "downstream_of", "same_as", "used", "depends_on")
 
 _DEEPEST = 20
 _SPELLED = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "==": "=", "<>": "!="}
@@ -50,6 +52,7 @@ _OPERATOR = re.compile(
     rf"{_SYMBOL.pattern}|\s+(?:not\s+)?(?:in|contains|matches|is)(?=[\s(\"'])", re.I
 )
 _KEY = re.compile(r"\s*((?:`(?:[^`]|``)*`|[^\s()=!<>,\"'`])+)")
+_PLAIN_KEY = re.compile(r"[^\s()=!<>,\"'`]+")
 _BACKTICKED = re.compile(r"`((?:[^`]|``)*)`")
 _QUOTED = re.compile(r"""\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')""", re.S)
 _BARE = re.compile(
@@ -64,7 +67,13 @@ def unquote_key(text: str) -> str:
     return _BACKTICKED.sub(lambda match: match[1].replace("``", "`"), text)
 
 
-def split_keys(keys: str | Sequence[str] | None) -> list[str]:
+def quote_key(key: str) -> str:
+    """The key as it must be typed."""
+    is_plain = _PLAIN_KEY.fullmatch(key) and key.lower() not in ("and", "or", "not")
+    return key if is_plain else "`" + key.replace("`", "``") + "`"
+
+
+def split_keys(keys: KeyList) -> list[str]:
     """Keys from one comma-separated text, where backticks protect a comma, or from a list."""
     if isinstance(keys, str):
         return [item.strip() for item in _LIST_ITEM.findall(keys) if item.strip()]

@@ -8,6 +8,7 @@ from runlens.times import ago, stored
 LINEAGE = "('lineage', 'child')"
 MEMBERSHIP = "('sweep_item', 'contains')"
 DEFAULT_STALE_AFTER_S = 3600.0
+_SHORTEST_HASH = 7
 
 
 def ends(upward: bool) -> tuple[str, str]:
@@ -34,6 +35,39 @@ def beyond(run_id: int, *, upward: bool) -> str:
 def stale() -> str:
     start = f"SELECT child_id FROM edges WHERE stale = 1 AND type IN {LINEAGE}"
     return f"r.id IN ({closure(start, upward=False)})"
+
+
+def users_of(sql: Sql, named: str) -> str:
+    """A query for the runs with an input of that name or hash, or at or below that path."""
+    text, path = sql.value(named), sql.value("/" + named.removeprefix("./").strip("/") + "/")
+    tests = [
+        f"i.name = {text}",
+        f"i.hash = {text}",
+        sql.dialect.contains("'/' || i.path || '/'", path),
+    ]
+    if len(named) >= _SHORTEST_HASH:
+        tests.append(f"substr(i.hash, 1, {len(named)}) = {text}")
+    return f"SELECT i.run_id FROM inputs i WHERE {' OR '.join(tests)}"
+
+
+def unneeded() -> str:
+    """Not tagged, not behind a tagged run, not part of either, and holding none of them."""
+    return f"""r.id NOT IN (
+  WITH RECURSIVE needed(id) AS (
+    SELECT run_id FROM tags
+    UNION SELECT CASE WHEN e.type IN {LINEAGE} THEN e.parent_id ELSE e.child_id END
+    FROM needed JOIN edges e ON (e.child_id = needed.id AND e.type IN {LINEAGE})
+      OR (e.parent_id = needed.id AND e.type IN {MEMBERSHIP})
+  ), holding(id) AS (
+    SELECT id FROM needed
+    UNION SELECT e.parent_id FROM holding JOIN edges e ON e.child_id = holding.id
+    WHERE e.type IN {MEMBERSHIP}
+  )
+  SELECT id FROM holding WHERE id IS NOT NULL
+  UNION SELECT o.id FROM runs o CROSS JOIN runs k WHERE k.root_id = o.root_id
+    AND k.name > CASE o.name WHEN '.' THEN '' ELSE o.name || '/' END
+    AND k.name < CASE o.name WHEN '.' THEN '\U0010ffff' ELSE o.name || '0' END
+    AND k.id + 0 IN (SELECT id FROM needed))"""
 
 
 def looks_dead(sql: Sql, stale_after_s: float) -> str:

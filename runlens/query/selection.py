@@ -12,7 +12,7 @@ from runlens.query.lookup import find_run
 from runlens.query.parser import Call, Condition, Node, Not, parse_filter
 from runlens.query.sql import Sql
 from runlens.query.terms import Term
-from runlens.store.database import Database
+from runlens.store.database import Database, Params
 from runlens.times import parse_duration, parse_moment, stored
 
 Filter = str | Sequence[str] | None
@@ -40,6 +40,7 @@ class Selection:
         self._tree = parse_filter(words)
         self._since = stored(parse_moment(since, bare_span=True)) if since else None
         self._run_ids: dict[str, int] = {}
+        self._checked: set[str] = set()
         self.where(self.new_sql())  # so that a wrong filter fails at once
 
     @property
@@ -49,12 +50,12 @@ class Selection:
     def new_sql(self, *, public: bool = False) -> Sql:
         return Sql(self.database.dialect, public=public)
 
-    def mentions(self, key: str) -> bool:
-        return any(term.key == key for term in self.terms)
+    def mentions(self, column: str) -> bool:
+        return any(term.is_column(column) for term in self.terms)
 
-    def where(self, sql: Sql) -> str:
+    def where(self, sql: Sql, *, of_any_age: bool = False) -> str:
         tests = [self._compile(sql, self._tree)] if self._tree else []
-        if self._since:
+        if self._since and not of_any_age:
             since = sql.value(self._since)
             tests.append(f"(r.started_at >= {since} OR r.finished_at >= {since})")
         return " AND ".join(tests) or "1 = 1"
@@ -87,10 +88,31 @@ class Selection:
             self._run_ids[ref] = find_run(self.database, ref)
         return self._run_ids[ref]
 
+    def _warn_if_none(self, statement: str, params: Params, warning: str) -> None:
+        """An empty answer must not pass for a clean bill when the question had no subject."""
+        if warning not in self._checked:
+            self._checked.add(warning)
+            if not self.database.rows(f"{statement} LIMIT 1", params):
+                self.notes.append(warning)
+
     def _call(self, sql: Sql, call: Call) -> str:
         if call.name == "stale":
             return relations.stale()
         if call.name == "dead":
             return relations.looks_dead(sql, self.stale_after_s)
-        run_id = self._run_id(call.argument or "")
+        if call.name == "unneeded":
+            self._warn_if_none("SELECT 1 FROM tags", {}, "no run has a tag, so none is needed")
+            return relations.unneeded()
+        argument = call.argument or ""
+        if call.name in ("used", "depends_on"):
+            probe = self.new_sql()
+            warning = f"no run records an input with the name, path or hash {argument}"
+            self._warn_if_none(relations.users_of(probe, argument), probe.params, warning)
+            users = relations.users_of(sql, argument)
+            return f"r.id IN ({users if call.name == 'used' else relations.closure(users, upward=False)})"
+        run_id = self._run_id(argument)
+        if call.name == "same_as":
+            own = f"SELECT fingerprint FROM runs WHERE id = {run_id:d} AND fingerprint IS NOT NULL"
+            self._warn_if_none(own, {}, f"{argument} has no fingerprint to look for")
+            return f"(r.fingerprint IN ({own}) AND r.id <> {run_id:d})"
         return f"r.id IN ({relations.beyond(run_id, upward=call.name == 'upstream_of')})"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from runlens.errors import UsageError
+from runlens.query.parser import quote_key
 from runlens.query.sql import Sql
 from runlens.values import EXACT_LIMIT
 
@@ -32,6 +33,11 @@ def ordered(expression: str, descending: bool) -> str:
     return f"{expression} {'DESC' if descending else 'ASC'} NULLS LAST"
 
 
+def param_identity(sql: Sql) -> str:
+    """A text that is equal for equal values of the param `p`: 1 and 1.0, but not 1 and "1"."""
+    return f"CASE WHEN {sql.type_in('str')} THEN '\"' || p.text ELSE {_WHOLE_TEXT} END"
+
+
 class Term:
     """`label` is the key as it was asked for. Expressions are about the run `r`."""
 
@@ -43,6 +49,13 @@ class Term:
     @property
     def identity(self) -> tuple[type, str]:
         return type(self), self.key
+
+    @property
+    def typed(self) -> str:
+        return quote_key(self.label)
+
+    def is_column(self, name: str) -> bool:
+        return self.identity == (ColumnTerm, name)
 
     def display(self, sql: Sql) -> str:
         raise NotImplementedError
@@ -109,7 +122,7 @@ class ParamTerm(KeyedTerm):
     view, table = "params", "rl_param"
 
     def display(self, sql: Sql) -> str:
-        return self.select(sql, "p.text")
+        return self.select(sql, sql.dialect.param_value)
 
     def number(self, sql: Sql) -> str:
         return self.select(sql, "p.num")
@@ -130,6 +143,4 @@ class ParamTerm(KeyedTerm):
         ]
 
     def group_key(self, sql: Sql) -> str:
-        # 1 and 1.0 are one value; 1 and "1" are two.
-        text = f"CASE WHEN {sql.type_in('str')} THEN '\"' || p.text ELSE {_WHOLE_TEXT} END"
-        return self.select(sql, text)
+        return self.select(sql, param_identity(sql))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from typing import Any
 
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
 from runlens.model import Reading
+from runlens.sources.differences import Shown, config_differences
 
 
 class Source(ABC):
@@ -36,3 +38,11 @@ class Source(ABC):
     def read_side_unit(self, reader: Reader) -> Reading:
         """One of the `side_units` that `read` gave, which is `reader.directory`."""
         return Reading()
+
+    def differences(self, a: Shown, b: Shown) -> dict[str, list[str]]:
+        """For `why`: lines on how one of its runs differs from any other, by section."""
+        return {"config": list(config_differences(a.run["config"], b.run["config"]))}
+
+    def commits_between(self, a: Shown, b: Shown) -> dict[str, dict[str, Any]]:
+        """For `why`: the history between the two runs' code, by repository."""
+        return {}

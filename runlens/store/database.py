@@ -42,6 +42,13 @@ class Database(ABC):
         """False once the index was replaced or the connection lost."""
 
     @abstractmethod
+    def copy_to(self, path: str) -> None:
+        """Fill an empty file with a SQLite index of one state, which needs no file beside it."""
+
+    def spare_memory(self) -> None:  # noqa: B027
+        """From now on, prefer a small footprint to speed."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def dicts(self, sql: str, params: Params | None = None) -> list[dict[str, Any]]:

@@ -8,6 +8,8 @@ class Dialect:
 
     name = "sqlite"
     infinity = "9e999"
+    # The param `p` as a number, wherever a float holds it exactly.
+    param_value = "CASE WHEN abs(p.num) < 9e15 THEN p.num ELSE p.text END"
 
     def contains(self, text: str, part: str) -> str:
         return f"instr({text}, {part}) > 0"

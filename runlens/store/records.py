@@ -185,7 +185,7 @@ def _child_rows(run: Run) -> dict[str, Rows]:
             for seq, task in enumerate(run.tasks, 1)
         ],
         "rl_input": [
-            (seq, item.type, _text(item.name), _text(item.hash))
+            (seq, item.type, _text(item.name), _text(item.hash), _text(item.path))
             for seq, item in enumerate(run.inputs, 1)
         ],
         "rl_artifact": [

@@ -130,7 +130,7 @@ task = _per_run(
     _index("ix_task_active", "status", "status IN ('pending', 'running')"),
 )
 
-run_input = _per_run("rl_input", *_required(Text, "type name"), *_columns(Text, "hash"))
+run_input = _per_run("rl_input", *_required(Text, "type name"), *_columns(Text, "hash path"))
 
 artifact = _per_run(
     "rl_artifact",

@@ -199,6 +199,14 @@ class SqliteDatabase(Database):
         finally:
             self.connection.rollback()
 
+    def copy_to(self, path: str) -> None:
+        with explained(Location(path)), closing(open_file(path, "mode=rw")) as copy:
+            self.connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = delete")
+
+    def spare_memory(self) -> None:
+        self.connection.execute("PRAGMA mmap_size = 0")
+
     def close(self) -> None:
         self.connection.close()
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
 from runlens.model import Reading
 from runlens.sources.base import Source
-from runlens.sources.flexlock import layout
+from runlens.sources.differences import Shown
+from runlens.sources.flexlock import layout, why
 from runlens.sources.flexlock.directory import read_directory
 from runlens.sources.flexlock.queued import read_queued
 from runlens.sources.flexlock.tags import read_tags
@@ -30,3 +33,9 @@ class FlexlockSource(Source):
 
     def read_side_unit(self, reader: Reader) -> Reading:
         return Reading(tags=read_tags(reader))
+
+    def differences(self, a: Shown, b: Shown) -> dict[str, list[str]]:
+        return why.differences(a, b)
+
+    def commits_between(self, a: Shown, b: Shown) -> dict[str, dict[str, Any]]:
+        return why.commits_between(a, b)

@@ -81,9 +81,10 @@ def _inputs(record: Record) -> list[Input]:
         Input("code", name, as_text(as_mapping(repo).get("tree")))
         for name, repo in as_mapping(record.get("repos")).items()
     ]
+    tracked = as_mapping(layout.config_of(record).get("_snapshot_"))
     for kind in ("data", "env"):
         inputs += [
-            Input(kind, name, as_text(digest))
+            Input(kind, name, as_text(digest), as_text(as_mapping(tracked.get(kind)).get(name)))
             for name, digest in as_mapping(record.get(kind)).items()
         ]
     return inputs

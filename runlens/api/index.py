@@ -1,18 +1,20 @@
-"""The Python API: one method for each command. Whatever writes is imported only when it is used."""
+"""The Python API: one method for each command. Most import their work only when they are called."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
+from runlens.deltas import BAND
 from runlens.errors import UsageError
 from runlens.query import catalog
 from runlens.query.lineage import trace_lineage
-from runlens.query.listing import KeyList, Listing
+from runlens.query.listing import Listing
 from runlens.query.lookup import RunRef, find_run
 from runlens.query.overview import overview
+from runlens.query.parser import KeyList
 from runlens.query.selection import Duration, Filter, Selection, Since
 from runlens.query.showing import describe_run
 from runlens.rows import Row, Rows
@@ -184,6 +186,148 @@ class Index:
             return trace_lineage(database, find_run(database, run), direction, depth)
 
         return self._answer(ask)
+
+    def group(
+        self,
+        filter: Filter = None,
+        *,
+        by: KeyList = None,
+        over: KeyList = None,
+        metrics: KeyList = None,
+        best: str | None = None,
+        with_failed: bool = False,
+        missing: bool = False,
+        duplicates: bool = False,
+        sort: KeyList = None,
+        limit: int | None = None,
+        since: Since = None,
+    ) -> Rows:
+        """A row for each group: its keys, `n`, each metric's figures, and counts by status."""
+        from runlens.query.gaps import find_gaps
+        from runlens.query.grouping import Grouping
+        from runlens.query.population import Population
+
+        _require_count(limit)
+        if not (by or over or duplicates):
+            raise UsageError("say what to group by: --by A,B, or --over seed for all but the seed")
+        if missing and (metrics or best or duplicates or sort):
+            raise UsageError("--missing goes with no --metric, --best, --duplicates or --sort")
+
+        def ask(selection: Selection) -> Rows:
+            population = Population(selection, by or (None if over else "fingerprint"), over)
+            if missing:
+                return find_gaps(population, limit)
+            return Grouping(population, metrics, best, with_failed, duplicates).rows(sort, limit)
+
+        return self._answer(ask, filter, since)
+
+    def keys(self, filter: Filter = None, *, since: Since = None) -> Rows:
+        """The params and metrics of the matching runs."""
+        from runlens.query.inventory import list_keys
+
+        return self._answer(list_keys, filter, since)
+
+    def failures(
+        self,
+        filter: Filter = None,
+        *,
+        together: bool = False,
+        limit: int | None = None,
+        since: Since = None,
+    ) -> Rows:
+        """A row for each cause of failure, commonest first."""
+        from runlens.query.failures import Failures
+
+        _require_count(limit)
+        return self._answer(lambda s: Failures(s, together=together).rows(limit), filter, since)
+
+    def changes(
+        self,
+        filter: Filter = None,
+        *,
+        since: Since = None,
+        after: int | None = None,
+        limit: int | None = None,
+    ) -> Rows:
+        """The change log, oldest first. To keep your place, pass the last `seq` as `after`."""
+        from runlens.query.change_log import list_changes
+
+        _require_count(limit)
+        return self._answer(lambda selection: list_changes(selection, since, after, limit), filter)
+
+    def compare(
+        self,
+        *runs: RunRef,
+        lower: KeyList = None,
+        higher: KeyList = None,
+        band: float = BAND,
+        all: bool = False,
+    ) -> Rows:
+        """A row for each run and each key in which they differ. The first run is the baseline."""
+        from runlens.query.comparing import compare_runs
+
+        def ask(selection: Selection) -> Rows:
+            ids = [find_run(selection.database, run) for run in runs]
+            return compare_runs(
+                selection, ids, lower=lower, higher=higher, band=band, everything=all
+            )
+
+        return self._answer(ask)
+
+    def why(self, run_a: RunRef, run_b: RunRef) -> Row:
+        from runlens.api.explaining import explain_difference
+
+        with self._selecting() as selection:
+            ids = (find_run(selection.database, run) for run in (run_a, run_b))
+            return explain_difference(selection, *ids)
+
+    def graph(self, filter: Filter = None, *, groups: bool = False, since: Since = None) -> Row:
+        from runlens.query.graph import build_graph
+
+        with self._selecting(filter, since) as selection:
+            return build_graph(selection, with_groups=groups) | {"notes": selection.notes}
+
+    def diagram(
+        self,
+        filter: Filter = None,
+        *,
+        format: str = "mermaid",
+        groups: bool = False,
+        since: Since = None,
+    ) -> str:
+        """The graph as `mermaid` or `dot` text."""
+        from runlens.render.diagrams import DRAWERS
+
+        if format not in DRAWERS:
+            raise UsageError(f"a diagram is mermaid or dot, not {format!r}")
+        return "\n".join(DRAWERS[format](self.graph(filter, groups=groups, since=since))) + "\n"
+
+    def stages(self, source: RunRef) -> Rows:
+        """The stages in the config of a run, or in a YAML or JSON file, which needs no index."""
+        from runlens.sources.stages import COLUMNS, find_stages, read_config
+
+        if not isinstance(source, int) and os.path.isfile(source):
+            return Rows(COLUMNS, find_stages(read_config(os.fspath(source))))
+        return Rows(COLUMNS, find_stages(self.run(source)["config"]), notes=self.notes())
+
+    def export(
+        self,
+        output: PathLike | TextIO,
+        filter: Filter = None,
+        *,
+        format: str | None = None,
+        views: bool = False,
+        since: Since = None,
+    ) -> list[str]:
+        """Write the wide table, every view into a folder, or a snapshot. Returns any notes."""
+        from runlens.api.exporting import export
+
+        try:
+            with self._selecting(filter, since) as selection:
+                export(selection, output, format, views)
+                return [*selection.notes, *catalog.freshness_notes(selection.database)]
+        finally:
+            self.close()  # the export gave up the connection's speed for memory
 
     def sql(self, query: str | None = None, params: SqlParams = None) -> Rows:
         """Any query that only reads; with none, the views and their columns."""

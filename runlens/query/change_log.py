@@ -1,0 +1,37 @@
+"""`changes`: the runs that appeared, changed status or went."""
+
+from __future__ import annotations
+
+from runlens.query.cells import answer
+from runlens.query.selection import Selection, Since
+from runlens.query.sql import Sql, limit_clause
+from runlens.rows import Rows
+from runlens.times import parse_moment, stored
+
+
+def list_changes(selection: Selection, since: Since, after: int | None, limit: int | None) -> Rows:
+    """Oldest first. A limit keeps the newest or, with `after`, the next, so that none is skipped."""
+    moment = stored(parse_moment(since, bare_span=True)) if since else None
+
+    def where(sql: Sql) -> str:
+        tests = [selection.among(sql, "c.run_id")]
+        tests += [f"c.at >= {sql.value(moment)}"] if moment else []
+        return " AND ".join(tests + ([] if after is None else [f"c.seq > {min(after, 2**62):d}"]))
+
+    def statement(sql: Sql) -> str:
+        return (
+            f"SELECT * FROM (\n  SELECT c.* FROM changes c WHERE {where(sql)}\n"
+            f"  ORDER BY c.seq {'DESC' if after is None else 'ASC'}{limit_clause(limit)}\n"
+            ") kept ORDER BY seq"
+        )
+
+    rows, database = answer(selection, statement), selection.database
+    if len(rows) == limit:
+        sql = selection.new_sql()
+        rows.total = database.value(
+            f"SELECT count(*) FROM changes c WHERE {where(sql)}", sql.params
+        )
+    oldest = database.rows("SELECT seq, at FROM rl_change ORDER BY seq LIMIT 1")
+    if oldest and oldest[0][0] > (after or 0) + 1 and (moment or "") < oldest[0][1]:
+        rows.notes.append(f"the log begins at {oldest[0][0]}: earlier changes were pruned")
+    return rows

@@ -1,0 +1,35 @@
+"""What `failures` says, as blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from runlens.model import Block, Fields
+from runlens.render.status_page import error_line
+from runlens.render.text import plural, spell
+from runlens.rows import Row
+
+
+def suspect_of(cause: Row) -> str | None:
+    if cause["suspect_key"] is None:
+        return None
+    value = "null" if cause["suspect_value"] is None else spell(cause["suspect_value"])
+    failed = f"{cause['suspect_failed']:,} of {cause['suspect_failed_of']:,}"
+    others = f"{cause['suspect_others']:,} of {cause['suspect_others_of']:,}"
+    return f"{cause['suspect_key']} = {value} in {failed}, against {others} that did not fail"
+
+
+def failure_blocks(causes: Sequence[Row], unnamed: str = "no error recorded") -> list[Block]:
+    return [
+        Fields(
+            f"{plural(cause['n'], 'run')}: {cause['error_signature'] or unnamed}",
+            [
+                ("first", cause["first_at"]),
+                ("last", cause["last_at"]),
+                ("example", cause["example"]),
+                ("it says", error_line(cause)),
+                ("stands out", suspect_of(cause)),
+            ],
+        )
+        for cause in causes
+    ]
