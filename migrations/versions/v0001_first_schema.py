@@ -367,6 +367,13 @@ def _create_tables() -> None:
     )
     _index("ix_change_at", "rl_change", ["at"])
     op.create_table(
+        "rl_pruned",
+        sa.Column("seq", ID, nullable=False),
+        sa.Column("at", TIME, nullable=False),
+        sa.PrimaryKeyConstraint("seq", name="pk_rl_pruned"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "rl_project",
         sa.Column("unit_id", ID, nullable=False),
         sa.Column("seq", ID, nullable=False),

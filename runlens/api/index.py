@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from runlens.deltas import BAND
 from runlens.errors import UsageError
@@ -21,10 +21,16 @@ from runlens.rows import Row, Rows
 from runlens.store.database import Database, Stream, connect
 from runlens.store.location import Location, locate
 from runlens.sync.report import SyncReport
-from runlens.times import parse_duration
+from runlens.times import parse_duration, parse_moment
+
+if TYPE_CHECKING:
+    from threading import Event
 
 PathLike = str | os.PathLike[str]
 SqlParams = Mapping[str, Any] | Sequence[Any] | None
+Progress = Callable[[str, int, int], None]  # a root's path, units read, units to read
+
+_DAEMON_PATIENCE_S = 10
 
 
 def open(db: PathLike | None = None) -> Index:
@@ -91,7 +97,8 @@ class Index:
         allow_empty: bool = False,
         workers: int | None = None,
         lock_timeout: Duration = 60,
-        progress: Callable[[str, int, int], None] | None = None,
+        keep_changes: Duration | None = None,
+        progress: Progress | None = None,
     ) -> SyncReport:
         """Add these roots and bring them up to date; with none, all that the index has."""
         from runlens.sync.syncing import SyncOptions, sync
@@ -108,8 +115,70 @@ class Index:
             workers=workers,
             patience_s=parse_duration(lock_timeout),
             progress=progress,
+            keep_changes_s=_seconds(keep_changes),
         )
         return sync(self._location, [os.fspath(root) for root in roots], options)
+
+    def watch(
+        self,
+        *,
+        interval: Duration = 300,
+        keep_changes: Duration | None = None,
+        stop: Event | None = None,
+        on_pass: Callable[[SyncReport], None] = lambda report: None,
+        on_notice: Callable[[str], None] = lambda notice: None,
+    ) -> None:
+        """Keep every root current until `stop` is set. `on_pass` hears of passes that found news."""
+        import threading
+
+        from runlens.sync.daemon import Daemon
+        from runlens.sync.syncing import SyncOptions
+
+        options = SyncOptions(patience_s=_DAEMON_PATIENCE_S, keep_changes_s=_seconds(keep_changes))
+        daemon = Daemon(self._location, options, parse_duration(interval), on_pass, on_notice)
+        daemon.run(stop or threading.Event())
+
+    def check(self, *, max_age: Duration | None = None, progress: Progress | None = None) -> Rows:
+        """How the index differs from a fresh read of the disk. No row means that all is well."""
+        from runlens.sync.checking import check
+        from runlens.sync.syncing import SyncOptions
+
+        return check(self._connected(), _seconds(max_age), SyncOptions(progress=progress))
+
+    def rebuild(
+        self,
+        *roots: PathLike,
+        force: bool = False,
+        lock_timeout: Duration = 60,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Make the index anew, with its roots and change log. The old file is kept beside it."""
+        from runlens.sync.rebuilding import rebuild
+        from runlens.sync.syncing import SyncOptions
+
+        self.close()
+        options = SyncOptions(patience_s=parse_duration(lock_timeout), progress=progress)
+        return rebuild(self._location, [os.fspath(root) for root in roots], options, force)
+
+    def wait(
+        self,
+        *runs: RunRef,
+        filter: Filter = None,
+        since: Since = None,
+        timeout: Duration | None = None,
+        stale_after: Duration | None = None,
+        on_notice: Callable[[str], None] = lambda notice: None,
+    ) -> Rows:
+        """Sync until the runs end, and return them. After a timeout, some have `ended` 0."""
+        from runlens.api.waiting import Waiter
+
+        if not (runs or filter or since):
+            raise UsageError("say what to wait for: runs, or a filter such as status=running")
+        moment = since and parse_moment(since, bare_span=True)
+        waiter = Waiter(
+            self._location, lambda: self._selecting(filter, moment, stale_after), runs, on_notice
+        )
+        return waiter.wait(_seconds(timeout))
 
     def roots(self) -> Rows:
         return catalog.list_roots(self._connected())
@@ -347,6 +416,10 @@ class Index:
                 name if name not in taken else next(n for n in numbered if n not in taken)
             )
         return distinct, rows
+
+
+def _seconds(duration: Duration | None) -> float | None:
+    return None if duration is None else parse_duration(duration)
 
 
 def _require_count(count: int | None) -> None:

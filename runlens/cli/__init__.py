@@ -16,6 +16,7 @@ from runlens.render.text import harmless
 # Each family is a module whose COMMANDS has these names. Only the one called for is loaded.
 FAMILIES = {
     "syncing": ("sync", "roots", "problems"),
+    "operating": ("check", "rebuild", "wait", "timer"),
     "browsing": ("status", "ls", "show", "tasks", "lineage"),
     "summarising": ("group", "keys", "failures", "changes"),
     "relating": ("compare", "why", "graph", "stages"),

@@ -54,6 +54,12 @@ Sort = Annotated[
     list[str] | None,
     key_list("--sort", "-s", metavar="[-]KEY", help="Sort by these keys; a minus descends."),
 ]
+LockTimeout = Annotated[
+    str, typer.Option(metavar="DURATION", help="How long to wait for another writer.")
+]
+KeepChanges = Annotated[
+    str | None, typer.Option(metavar="DURATION", help="Prune older rows of the change log.")
+]
 ShowSql = Annotated[
     bool,
     typer.Option("--show-sql", help="Print the question as SQL over the views, and no answer."),

@@ -1,19 +1,22 @@
 """Commands that keep the index: sync, roots, problems."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
 
 from runlens.api.index import Index
-from runlens.cli.options import FORMAT, Db, Limit, RowFormat, ShowSql
+from runlens.cli.options import FORMAT, Db, KeepChanges, Limit, LockTimeout, RowFormat, ShowSql
 from runlens.cli.output import print_rows, say
 from runlens.errors import UsageError
 from runlens.render.data import json_text
 from runlens.render.text import one_line, plural
 from runlens.sync.report import SyncReport
+from runlens.times import answered, now, parse_duration, stored
 
 INCOMPLETE = 3
 
@@ -55,6 +58,7 @@ def finish_sync(
         print(json_text(report.counts() | {"unavailable": report.unavailable}))
     elif not quiet:
         print(report.summary())
+    say(*report.notes)
     for path, cause in report.unavailable.items():
         say(f"runlens: the root {path} is unavailable ({cause}). Its runs are kept.")
     if report.problems:
@@ -63,11 +67,46 @@ def finish_sync(
         raise typer.Exit(INCOMPLETE)
 
 
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """SIGTERM and Ctrl-C end the block quietly. A transaction under way is rolled back."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, signal.default_int_handler) for number in numbers]
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def log_pass(report: SyncReport, format: str | None) -> None:
+    counts = {name: count for name, count in report.counts().items() if name != "unchanged"}
+    if format == "json":
+        print(json_text({"at": answered(stored(now())), **counts}), flush=True)
+    elif format:
+        summary = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        print(f"{now().astimezone():%F %T} {summary}", flush=True)
+
+
+def log_notice(notice: str) -> None:
+    print(f"{now().astimezone():%F %T} {one_line(notice)}", file=sys.stderr, flush=True)
+
+
 def sync(
     roots: Annotated[
         list[str] | None,
         typer.Argument(metavar="[ROOT]...", help="Folders of runs. With none, every known root."),
     ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Stay, and keep every root current.")
+    ] = False,
+    interval: Annotated[
+        str, typer.Option(metavar="DURATION", help="With --watch, the time between full passes.")
+    ] = "5m",
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help="Print nothing when all is well.")
+    ] = False,
     full: Annotated[bool, typer.Option("--full", help="Read everything again.")] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 3 if any input is a problem.")
@@ -93,27 +132,36 @@ def sync(
     workers: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Reading processes. [default: by need]")
     ] = None,
-    lock_timeout: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long to wait for another writer.")
-    ] = "60s",
+    lock_timeout: LockTimeout = "60s",
+    keep_changes: KeepChanges = None,
     format: Annotated[Literal["table", "json"], FORMAT] = "table",
     db: Db = None,
 ) -> None:
     """Add roots to the index, and bring it up to date."""
-    with Index(db) as index, progress_bar(True) as progress:
-        report = index.sync(
-            *roots or (),
-            full=full,
-            exclude=exclude,
-            mappings=_mappings(mappings),
-            zone=zone,
-            follow_symlinks=follow_symlinks,
-            allow_empty=allow_empty,
-            workers=workers,
-            lock_timeout=lock_timeout,
-            progress=progress,
+    interval_s = parse_duration(interval)
+    with Index(db) as index, until_stopped() if watch else nullcontext():
+        with progress_bar(not quiet) as progress:
+            report = index.sync(
+                *roots or (),
+                full=full,
+                exclude=exclude,
+                mappings=_mappings(mappings),
+                zone=zone,
+                follow_symlinks=follow_symlinks,
+                allow_empty=allow_empty,
+                workers=workers,
+                lock_timeout=lock_timeout,
+                keep_changes=keep_changes,
+                progress=progress,
+            )
+        if not watch:
+            finish_sync(report, format, strict=strict, quiet=quiet)
+            return
+        on_pass = partial(log_pass, format=None if quiet else format)
+        on_pass(report)
+        index.watch(
+            interval=interval_s, keep_changes=keep_changes, on_pass=on_pass, on_notice=log_notice
         )
-    finish_sync(report, format, strict=strict)
 
 
 roots = typer.Typer(rich_markup_mode=None)

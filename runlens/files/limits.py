@@ -1,7 +1,11 @@
 """The bounds on one input. Past any of them, the file is a problem."""
 
+import os
+import stat
+
 MAX_DOCUMENT_BYTES = 32 * 2**20
 MAX_LINES_BYTES = 256 * 2**20
+MAX_DATABASE_BYTES = 1024 * 2**20
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000
 
@@ -15,3 +19,10 @@ class BadInputError(Exception):
 
 class BusyInputError(BadInputError):
     """An input is locked for the moment."""
+
+
+def require_file(info: os.stat_result, limit: int) -> None:
+    if not stat.S_ISREG(info.st_mode):
+        raise BadInputError("not a regular file")
+    if info.st_size > limit:
+        raise BadInputError(f"{info.st_size:,} bytes is over the limit of {limit >> 20} MiB")

@@ -17,6 +17,7 @@ from runlens.files.limits import (
     MAX_LINES_BYTES,
     BadInputError,
     BusyInputError,
+    require_file,
 )
 from runlens.files.listing import EMPTY, Listing, is_within, list_directory
 from runlens.files.session import Session
@@ -249,10 +250,7 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _read_bytes(path: str, info: os.stat_result, limit: int) -> bytes:
-    if not stat.S_ISREG(info.st_mode):
-        raise BadInputError("not a regular file")
-    if info.st_size > limit:
-        raise BadInputError(f"{info.st_size:,} bytes is over the limit of {limit >> 20} MiB")
+    require_file(info, limit)
     # Non-blocking, in case a FIFO took the file's place after the stat.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:

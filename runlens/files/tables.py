@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import sqlite3
-import stat
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from runlens.files import stamps
-from runlens.files.limits import BadInputError, BusyInputError
+from runlens.files.limits import MAX_DATABASE_BYTES, BadInputError, BusyInputError, require_file
 
 _PATIENCE_S = 0.5
 _COPY_TRIES = 3
@@ -90,8 +89,7 @@ def _error_name(error: sqlite3.Error) -> str:
 
 
 def _fetch_safely(ref: TableRef) -> tuple[list[str], list[Any]]:
-    if not stat.S_ISREG(os.stat(ref.path).st_mode):
-        raise BadInputError("not a regular file")
+    require_file(os.stat(ref.path), MAX_DATABASE_BYTES)
     with open(ref.path, "rb", buffering=0) as file:
         header = file.read(20)
     if not header:

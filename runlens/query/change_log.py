@@ -31,7 +31,7 @@ def list_changes(selection: Selection, since: Since, after: int | None, limit: i
         rows.total = database.value(
             f"SELECT count(*) FROM changes c WHERE {where(sql)}", sql.params
         )
-    oldest = database.rows("SELECT seq, at FROM rl_change ORDER BY seq LIMIT 1")
-    if oldest and oldest[0][0] > (after or 0) + 1 and (moment or "") < oldest[0][1]:
-        rows.notes.append(f"the log begins at {oldest[0][0]}: earlier changes were pruned")
+    for seq, at in database.rows("SELECT seq, at FROM rl_pruned"):
+        if seq > (after or 0) and (moment or "") < at:
+            rows.notes.append(f"the changes up to number {seq} were pruned")
     return rows

@@ -79,6 +79,11 @@ class Connection:
         )
         return range((last or 0) + 1, (last or 0) + 1 + count)
 
+    def continue_ids(self, table: sa.Table, last: int) -> None:
+        """Have the table's next number follow this one."""
+        self._each("DELETE FROM sqlite_sequence WHERE name = ?", [(table.name,)])
+        self._each("INSERT INTO sqlite_sequence VALUES (?, ?)", [(table.name, last)])
+
     def add_keys(self, keys: Sequence[str]) -> None:
         self._each("INSERT INTO rl_key (key) VALUES (?)", [(key,) for key in keys])
 

@@ -45,6 +45,9 @@ class Database(ABC):
     def copy_to(self, path: str) -> None:
         """Fill an empty file with a SQLite index of one state, which needs no file beside it."""
 
+    def verify(self) -> None:  # noqa: B027
+        """Raise IndexDamagedError if the storage itself is unsound."""
+
     def spare_memory(self) -> None:  # noqa: B027
         """From now on, prefer a small footprint to speed."""
 

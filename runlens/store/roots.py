@@ -92,6 +92,15 @@ def add_root(connection: Connection, path: str, options: RootOptions, host: str)
     return Root(number, host, path, options, None)
 
 
+def restore_root(connection: Connection, root: Root) -> None:
+    """Adds another index's root to a new one, under the same id."""
+    connection.execute(
+        "INSERT INTO rl_root (id, host, path, options, available) "
+        "VALUES (:id, :host, :path, :options, 1)",
+        {"id": root.id, "host": root.host, "path": root.path, "options": root.options.as_json()},
+    )
+
+
 def update_root(connection: Connection, root_id: int, **columns: object) -> None:
     changes = ", ".join(f"{name} = :{name}" for name in columns)
     connection.execute(f"UPDATE rl_root SET {changes} WHERE id = :id", {**columns, "id": root_id})

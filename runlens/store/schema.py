@@ -238,6 +238,9 @@ change = _numbered(
     column="seq",
 )
 
+# How far the change log was pruned: at most one row.
+pruned = _keyed("rl_pruned", "seq", *_required(Id, "seq"), *_required(Time, "at"))
+
 # What a producer says of a project, apart from its runs.
 project = _keyed(
     "rl_project",

@@ -24,7 +24,11 @@ _PARTS = {
         view: (f"SELECT * FROM {view}", ("owner_id" if view == "tasks" else "run_id",))
         for view in _VIEWS
     },
-    "edges": ("SELECT * FROM edges", ("child_id", "parent_id")),
+    "edges": (
+        "SELECT holder_id AS run_id, parent_id, child_id, type, label, ref, stale "
+        "FROM rl_link WHERE type <> 'tag'",
+        ("run_id",),
+    ),
     "problems": ("SELECT path, run_id, message FROM problems", ("run_id",)),
     "details": ("SELECT run_id, details, sections FROM rl_document", ("run_id",)),
 }
@@ -39,10 +43,6 @@ class _Snapshot:
             for run_id, path, name in database.rows(
                 "SELECT r.id, o.path, r.name FROM runs r JOIN roots o ON o.id = r.root_id"
             )
-        }
-        wanted = {
-            run_id
-            for run_id, (path, _) in places.items()
             if root_paths is None or path in root_paths
         }
         self.runs: dict[Place, tuple[int, ...]] = {}
@@ -52,7 +52,7 @@ class _Snapshot:
         for row in rows:
             run = dict(zip(columns, row, strict=True))
             run["owner_id"] = places.get(run["owner_id"])
-            if run["id"] in wanted:
+            if run["id"] in places:
                 self.runs[places[run["id"]]] = tuple(hash(repr(run[n])) for n in self.columns)
         for part, (query, holders) in _PARTS.items():
             columns, rows = database.stream(query)
@@ -61,10 +61,12 @@ class _Snapshot:
             sums = self.parts[part] = defaultdict(int)
             for row in rows:
                 holder = next((row[at] for at in holder_columns if row[at] is not None), None)
-                if holder in wanted:
+                if holder in places:
                     values = list(row)
                     for at in id_columns:
                         values[at] = places.get(row[at])
+                    if part == "edges" and None in values[1:3]:
+                        values[-1] = 0  # a run in a root that was left out cannot be judged
                     sums[places[holder]] += hash(repr(values))
 
 

@@ -36,11 +36,17 @@ def open_file(path: str, options: str) -> sqlite3.Connection:
     )
 
 
+def _damaged(location: Location, cause: object) -> IndexDamagedError:
+    return IndexDamagedError(f"{location} is damaged ({cause}): run `runlens rebuild`")
+
+
 def explain(error: BaseException, location: Location) -> RunlensError | None:
     """The error in a user's terms, if it is the index's state and no bug of ours."""
     name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return IndexDamagedError(f"{location} is damaged ({error}): run `runlens rebuild`")
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table: rl_" in str(
+        error
+    ).replace("main.", ""):
+        return _damaged(location, error)
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
         return IndexBusyError(f"{location} is locked by another program: try again later")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
@@ -74,15 +80,13 @@ def revision_of(location: Location, *, must_exist: bool = False) -> str | None:
     if not os.path.isfile(path) or not is_ours(location):
         raise RunlensError(
             f"{location} is not a runlens index: give --db another path. If it was one, "
-            "`runlens rebuild --force ROOT` sets it aside and makes a new one"
+            "`runlens rebuild` recovers it, or else `runlens rebuild --force ROOT`"
         )
     with closing(SqliteDatabase(location)) as database:
         try:
             return known_revision(database.value("SELECT version_num FROM rl_version"), location)
         except sqlite3.OperationalError as error:
-            raise IndexDamagedError(
-                f"{location} is damaged ({error}): run `runlens rebuild`"
-            ) from None
+            raise _damaged(location, error) from None
 
 
 def known_revision(revision: str, location: Location) -> str:
@@ -203,6 +207,11 @@ class SqliteDatabase(Database):
         with explained(Location(path)), closing(open_file(path, "mode=rw")) as copy:
             self.connection.backup(copy)
             copy.execute("PRAGMA journal_mode = delete")
+
+    def verify(self) -> None:
+        verdict = self.value("PRAGMA integrity_check(1)")
+        if verdict != "ok":
+            raise _damaged(self.location, verdict.splitlines()[-1])
 
     def spare_memory(self) -> None:
         self.connection.execute("PRAGMA mmap_size = 0")

@@ -9,6 +9,7 @@ from typing import Any
 
 from runlens.store import schema
 from runlens.store.connection import Connection
+from runlens.store.database import Database
 from runlens.store.records import fingerprint
 from runlens.store.units import UnitKey, UnitState, encode_name, unpack
 
@@ -17,6 +18,14 @@ _BELOW = "directory >= :low AND directory < :high"
 
 TableKey = tuple[str, str, str]
 RowStamps = tuple[int, dict[str, int]]
+
+
+def side_units(reader: Connection | Database, root_id: int) -> dict[UnitKey, UnitState]:
+    rows = reader.rows(
+        f"SELECT directory, part, {_STATE} FROM rl_unit WHERE root_id = :root AND {_BELOW}",
+        {"root": root_id, **_range(b"")},
+    )
+    return {UnitKey(*row[:2]): UnitState(*row[2:]) for row in rows}
 
 
 class RootState:
@@ -50,8 +59,7 @@ class RootState:
         return [UnitKey(*row) for row in self._in_tree("directory, part", top)]
 
     def side_units(self) -> dict[UnitKey, UnitState]:
-        rows = self._select(f"directory, part, {_STATE}", _BELOW, **_range(b""))
-        return {UnitKey(*row[:2]): UnitState(*row[2:]) for row in rows}
+        return side_units(self.connection, self.root_id)
 
     def part_units(self, name: bytes) -> dict[bytes, UnitState]:
         rows = self._select(f"part, {_STATE}", "directory = :name AND length(part) > 0", name=name)

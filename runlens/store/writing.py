@@ -119,3 +119,9 @@ def create_index(location: Location) -> None:
 
 def index_exists(location: Location) -> bool:
     return os.path.exists(location.target)
+
+
+def may_write(location: Location) -> bool:
+    lock = location.target + ".lock"
+    guard = lock if os.path.exists(lock) else os.path.dirname(lock)
+    return os.access(location.target, os.W_OK) and os.access(guard, os.W_OK)

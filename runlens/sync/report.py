@@ -15,6 +15,7 @@ class SyncReport:
     unchanged: int = 0
     problems: int = 0
     unavailable: dict[str, str] = field(default_factory=dict)  # a root's path, and the cause
+    notes: list[str] = field(default_factory=list)
 
     def counts(self) -> dict[str, int]:
         names = ("added", "updated", "removed", "unchanged", "problems")

@@ -91,7 +91,7 @@ class RootPass:
     def sync_places(self, paths: Iterable[str], trees: Iterable[str] = ()) -> None:
         """Only these directories, new ones in them, and whatever has an input there."""
         paths = list(paths)
-        for top in map(self.name_of, trees):
+        for top in map(self.name_of, sorted(filter(self.root.holds, trees))):
             known = self.state.directories(top)
             if known and top not in self.walk.seen:
                 self.walk.visit(top, known.get, recursive=True)

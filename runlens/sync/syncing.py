@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from runlens.errors import RunlensError, UsageError
 from runlens.sources import SOURCES
 from runlens.store import roots as stored_roots
+from runlens.store.change_log import prune_changes
 from runlens.store.connection import Connection
 from runlens.store.location import Location
 from runlens.store.lock import DEFAULT_PATIENCE_S
@@ -37,6 +38,7 @@ class SyncOptions:
     workers: int | None = None
     patience_s: float = DEFAULT_PATIENCE_S
     progress: Progress | None = None
+    keep_changes_s: float | None = None
 
     def applied_to(self, options: RootOptions) -> RootOptions:
         if self.exclude is not None:
@@ -59,7 +61,7 @@ def sync(location: Location, paths: Sequence[str], options: SyncOptions) -> Sync
             _require_directory(path)
     with open_for_writing(location, create=bool(real), patience_s=options.patience_s) as connection:
         report = SyncReport()
-        for root, tops in _register(connection, real, options):
+        for root, tops in register_roots(connection, real, options):
             for top in tops:
                 sync_root(connection, root, options, report, top)
             count_standing(connection, root, report)
@@ -90,7 +92,7 @@ def _local_zone() -> str:
     return name
 
 
-def _register(
+def register_roots(
     connection: Connection, paths: Sequence[str], options: SyncOptions
 ) -> list[tuple[Root, list[str]]]:
     """Adds the new roots. Returns each root to sync, with the folders of it that were named."""
@@ -128,11 +130,29 @@ def sync_root(
         if not name:
             with connection.transaction():
                 one_pass.state.drop_orphaned_row_stamps()
+        if options.keep_changes_s is not None:
+            prune_changes(connection, options.keep_changes_s)
 
-    return run_pass(connection, root, options, report, whole_tree, is_whole=top == root.path)
+    return _run_pass(connection, root, options, report, whole_tree, is_whole=top == root.path)
 
 
-def run_pass(
+def sync_places(
+    connection: Connection,
+    root: Root,
+    options: SyncOptions,
+    report: SyncReport,
+    places: Iterable[str],
+    trees: Iterable[str] = (),
+) -> RootPass:
+    """A pass over some directories, and over all below the `trees`."""
+
+    def only_there(one_pass: RootPass) -> None:
+        one_pass.sync_places(places, trees)
+
+    return _run_pass(connection, root, options, report, only_there, is_whole=False)
+
+
+def _run_pass(
     connection: Connection,
     root: Root,
     options: SyncOptions,
@@ -182,9 +202,14 @@ def _with_current_options(connection: Connection, root: Root, options: SyncOptio
     return replace(root, options=wanted, readers=_READERS)
 
 
-def count_standing(connection: Connection, root: Root, report: SyncReport) -> None:
+def count_standing(
+    connection: Connection, root: Root, report: SyncReport, *, with_runs: bool = True
+) -> None:
     params = {"id": root.id, "brief": stored(ago(_BRIEF_S))}
-    report.unchanged += connection.value("SELECT count(*) FROM rl_run WHERE root_id = :id", params)
+    if with_runs:
+        report.unchanged += connection.value(
+            "SELECT count(*) FROM rl_run WHERE root_id = :id", params
+        )
     report.problems += connection.value(
         "SELECT count(DISTINCT path) FROM rl_problem "
         "WHERE root_id = :id AND (transient = 0 OR since < :brief)",

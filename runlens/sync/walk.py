@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import translate
 
 from runlens.files import stamps
@@ -26,16 +26,35 @@ _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 Lookup = Callable[[bytes], UnitState | None]
 
 
+def _probes_stamp(session: Session, state: UnitState) -> int:
+    return hash(tuple([session.probe(os.fsdecode(probe)) for probe in unpack(state.probes)]))
+
+
 def probes_hold(session: Session, state: UnitState) -> bool:
-    found = [session.probe(os.fsdecode(probe)) for probe in unpack(state.probes)]
-    return hash(tuple(found)) == state.probes_stamp
+    return _probes_stamp(session, state) == state.probes_stamp
+
+
+def current_stamps(session: Session, path: bytes, state: UnitState) -> tuple[int, int]:
+    """What a unit's `files_stamp` and `probes_stamp` would be now."""
+    prefix = path.rstrip(b"/") + b"/"
+    found = [stamps.current_stamp(prefix + name) for name in unpack(state.files)]
+    return hash(tuple(found)), _probes_stamp(session, state)
 
 
 def inputs_hold(session: Session, path: bytes, state: UnitState) -> bool:
     """Whether every input of a unit has the stamp that it was read with."""
-    prefix = path.rstrip(b"/") + b"/"
-    found = [stamps.current_stamp(prefix + name) for name in unpack(state.files)]
-    return hash(tuple(found)) == state.files_stamp and probes_hold(session, state)
+    return current_stamps(session, path, state) == (state.files_stamp, state.probes_stamp)
+
+
+def exclusion_test(globs: Sequence[str]) -> Callable[[str, str], bool]:
+    """Whether the walk stays out of a folder, given its parent's name in the root and its own."""
+    patterns = [translate(glob.strip("/").removeprefix("./")) for glob in globs]
+    if not patterns:
+        return lambda parent, name: name in _SKIPPED
+    match = re.compile("|".join(patterns)).match
+    return lambda parent, name: (
+        name in _SKIPPED or bool(match(name) or match(os.path.join(parent, name)))
+    )
 
 
 class Walk:
@@ -50,8 +69,7 @@ class Walk:
         self.seen: set[bytes] = set()
         self.sought: set[bytes] = set()  # unknown, though a partial pass may have listed them
         self._top = os.fsencode(root.path)
-        patterns = [translate(glob.strip("/").removeprefix("./")) for glob in root.options.exclude]
-        self._excluded = re.compile("|".join(patterns)).match if patterns else None
+        self._is_excluded = exclusion_test(root.options.exclude)
 
     def visit(self, start: bytes, known: Lookup, *, recursive: bool) -> None:
         """Look at a directory and any new ones in it, or with `recursive` at all below it."""
@@ -125,14 +143,8 @@ class Walk:
             candidates = sorted(candidates + followed)
         if not candidates or (name and any(mark in listing.names for mark in _ENVIRONMENT_MARKS)):
             return []
-        closed = _SKIPPED.union(source.closed_directories(listing)) if source else _SKIPPED
-        excluded = self._excluded
-        return [
-            child
-            for child in candidates
-            if child not in closed
-            and not (excluded and (excluded(child) or excluded(os.path.join(name, child))))
-        ]
+        closed = frozenset(source.closed_directories(listing) if source else ())
+        return [c for c in candidates if c not in closed and not self._is_excluded(name, c)]
 
     def _leads_out(self, directory: str, link: str) -> bool:
         """Whether a symlink names a directory that the walk would not reach, or loop through."""

@@ -47,3 +47,10 @@ def rewrite_unnoticed(path, old, new):
     assert len(old) == len(new)
     path.write_text(path.read_text().replace(old, new))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def eventually(condition, patience_s=60):
+    deadline = time.monotonic() + patience_s
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)

@@ -1,0 +1,211 @@
+"""The daemon: a pass over the places that events name, and a full pass on an interval."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from runlens.errors import IndexBusyError, RunlensError
+from runlens.files.session import Session
+from runlens.mounts import network_file_system
+from runlens.store.database import Database, connect
+from runlens.store.location import Location
+from runlens.store.roots import Root, own_roots
+from runlens.store.state import side_units
+from runlens.store.writing import open_for_writing
+from runlens.sync.inbox import Burst, Inbox
+from runlens.sync.report import SyncReport
+from runlens.sync.syncing import SyncOptions, count_standing, sync_places, sync_root
+from runlens.sync.walk import current_stamps
+from runlens.times import spell_duration
+
+_TICK_S = 1.0
+_RETRY_S = 5.0
+_LONGEST_REST_S = 2.0
+
+
+@dataclass
+class _Watched:
+    root: Root
+    identity: tuple[int, int] | None  # of the directory, which is None while it is missing
+    inbox: Inbox | None = None
+    full_due: float = 0.0
+    retry: set[str] = field(default_factory=set)  # places whose input was only busy
+    side_stamps: list[tuple[int, int]] | None = None
+    sides_moved: bool = False
+    is_down: bool = False
+
+    def close(self) -> None:
+        if self.inbox is not None:
+            self.inbox.close()
+
+
+class Daemon:
+    """Holds the writer's lock only for the length of a pass."""
+
+    def __init__(
+        self,
+        location: Location,
+        options: SyncOptions,
+        interval_s: float,
+        on_pass: Callable[[SyncReport], None],
+        on_notice: Callable[[str], None],
+    ) -> None:
+        self.location, self.options, self.interval_s = location, options, interval_s
+        self._on_pass, self._on_notice = on_pass, on_notice
+        self._watched: dict[int, _Watched] = {}
+        self._said: dict[object, str] = {}
+        self._problems: dict[int, int] = {}
+        self._wake = threading.Event()
+        self._reader: Database = connect(location)
+        outputs = (os.path.realpath(f"/proc/self/fd/{number}") for number in (1, 2))
+        self._own_files = (location.target, *filter(os.path.isfile, outputs))
+
+    def run(self, stop: threading.Event) -> None:
+        with ExitStack() as cleanup:
+            cleanup.callback(self._close)
+            # Once it is running, watchdog only logs that it has run out of watches.
+            relay = _Relay(lambda cause: self._fall_back("some directories", cause))
+            logging.getLogger("watchdog").addHandler(relay)
+            cleanup.callback(logging.getLogger("watchdog").removeHandler, relay)
+            next_tick = 0.0
+            while not stop.is_set():
+                self._wake.clear()
+                try:
+                    is_tick = time.monotonic() >= next_tick
+                    if is_tick:
+                        self._survey()
+                        next_tick = time.monotonic() + _TICK_S
+                    for watched in self._watched.values():
+                        stop.wait(self._serve(watched, is_tick))
+                    self._said.pop("failure", None)
+                except RunlensError as error:
+                    self._say("failure", f"{error}. Trying again")
+                    stop.wait(_TICK_S if isinstance(error, IndexBusyError) else _RETRY_S)
+                dues = [each.inbox.due for each in self._watched.values() if each.inbox]
+                self._wake.wait(min([next_tick, *filter(None, dues)]) - time.monotonic())
+
+    def _close(self) -> None:
+        for watched in self._watched.values():
+            watched.close()
+        self._reader.close()
+
+    def _say(self, topic: object, notice: str) -> None:
+        """Once, until the topic is cleared or has something else to say."""
+        if self._said.get(topic) != notice:
+            self._said[topic] = notice
+            self._on_notice(notice)
+
+    def _fall_back(self, what: str, cause: str) -> None:
+        every = spell_duration(self.interval_s)
+        self._say(what, f"cannot watch {what} ({cause}): relying on the full pass every {every}")
+
+    def _survey(self) -> None:
+        """Notices what raises no event: roots that come and go, and side units, such as tags."""
+        if not self._reader.is_current():
+            self._reader.close()
+            self._reader = connect(self.location)
+        roots = {root.id: root for root in own_roots(self._reader)}
+        for number in self._watched.keys() - roots.keys():
+            self._watched.pop(number).close()
+        for number, root in roots.items():
+            watched, identity = self._watched.get(number), _identity(root.path)
+            if (
+                watched is None
+                or (watched.root.path, watched.root.options) != (root.path, root.options)
+                or watched.identity != identity
+                or (watched.inbox and not watched.inbox.is_alive())
+            ):
+                if watched:
+                    watched.close()
+                watched = self._watched[number] = self._watch(root, identity)
+            self._check_side_units(watched)
+
+    def _watch(self, root: Root, identity: tuple[int, int] | None) -> _Watched:
+        """Its first full pass follows, so that nothing falls between the two."""
+        watched = _Watched(root, identity, is_down=("down", root.id) in self._said)
+        if kind := network_file_system(root.path):
+            self._fall_back(root.path, f"{kind} is a network file system")
+        elif identity is not None:
+            try:
+                watched.inbox = Inbox(root, self._own_files, self._wake.set)
+            except OSError as error:
+                self._fall_back(root.path, error.strerror or str(error))
+        return watched
+
+    def _check_side_units(self, watched: _Watched) -> None:
+        session = Session()
+        units = side_units(self._reader, watched.root.id).items()
+        found = [current_stamps(session, key.directory, state) for key, state in units]
+        stored = [(state.files_stamp, state.probes_stamp) for _, state in units]
+        # A unit with a problem never matches what is stored, so it must also have moved.
+        watched.sides_moved |= found not in (stored, watched.side_stamps)
+        watched.side_stamps = found
+
+    def _serve(self, watched: _Watched, is_tick: bool) -> float:
+        """Does a root's work, if any is due. Returns how long to rest."""
+        began, inbox = time.monotonic(), watched.inbox
+        is_full = began >= watched.full_due
+        has_events = inbox is not None and (inbox.due or float("inf")) <= began
+        if not (is_full or has_events or (is_tick and (watched.retry or watched.sides_moved))):
+            return 0.0
+        burst = (inbox and inbox.take()) or Burst()
+        is_full = is_full or burst.lost or watched.is_down
+        full_due, watched.full_due = watched.full_due, 0.0  # if this fails, its events are lost
+        self._pass(watched, burst, is_full)
+        ended = time.monotonic()
+        watched.full_due = ended + self.interval_s if is_full else full_due
+        # A live sweep that changes every second must not keep a core busy.
+        return 0.0 if is_full else min(ended - began, _LONGEST_REST_S)
+
+    def _pass(self, watched: _Watched, burst: Burst, is_full: bool) -> None:
+        report, options = SyncReport(), self.options
+        with open_for_writing(self.location, patience_s=options.patience_s) as connection:
+            root = next((r for r in own_roots(connection) if r.id == watched.root.id), None)
+            if root is None:
+                return
+            if is_full:
+                done = sync_root(connection, root, options, report, root.path)
+            else:
+                places = burst.places | watched.retry
+                done = sync_places(connection, root, options, report, places, burst.trees)
+            count_standing(connection, root, report, with_runs=False)
+        watched.retry, watched.sides_moved = done.retry, False
+        self._report(watched, report)
+
+    def _report(self, watched: _Watched, report: SyncReport) -> None:
+        number, path = watched.root.id, watched.root.path
+        watched.is_down = path in report.unavailable
+        if watched.is_down and ("down", number) not in self._said:
+            cause = report.unavailable[path]
+            self._say(
+                ("down", number), f"the root {path} is unavailable ({cause}). Its runs are kept"
+            )
+        elif not watched.is_down and ("down", number) in self._said:
+            del self._said["down", number]
+            self._on_notice(f"the root {path} is back")
+        problems_before, self._problems[number] = self._problems.get(number, 0), report.problems
+        if report.added or report.updated or report.removed or report.problems != problems_before:
+            self._on_pass(report)
+
+
+class _Relay(logging.Handler):
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._tell = tell
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._tell(record.getMessage().rpartition("] ")[2])
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return info.st_dev, info.st_ino

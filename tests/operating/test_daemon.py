@@ -1,0 +1,170 @@
+import errno
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+from watchdog.events import EventsLostEvent
+
+import runlens
+from runlens.sync import daemon, inbox
+from tests.support.commands import REPOSITORY, RUNLENS
+from tests.support.corpus import run_with_flexlock
+from tests.support.disk import eventually, opened_under, settle
+from tests.support.tree import Tree
+from tests.support.views import by_name, tags
+
+
+@pytest.fixture
+def watching(db, tree, index, monkeypatch):
+    """Starts a daemon in a thread, and gives its passes and notices."""
+    tree.run("first")
+    index.sync(tree.root)
+    heard = {"passes": 0, "notices": [], "inboxes": []}
+    one_pass = daemon.Daemon._pass
+
+    def counted(self, watched, *arguments):
+        one_pass(self, watched, *arguments)
+        heard["inboxes"].append(watched.inbox)
+        heard["passes"] += 1
+
+    monkeypatch.setattr(daemon.Daemon, "_pass", counted)
+
+    @contextmanager
+    def start(**options):
+        settle()
+        stop = threading.Event()
+        options |= {"stop": stop, "on_notice": heard["notices"].append}
+        thread = threading.Thread(target=runlens.open(db).watch, kwargs=options)
+        thread.start()
+        try:
+            eventually(lambda: heard["passes"])
+            yield heard
+            assert thread.is_alive()
+        finally:
+            stop.set()
+            thread.join()
+
+    return start
+
+
+def test_it_follows_every_kind_of_change(watching, tree, index, tmp_path, rebuild_differences):
+    with watching():
+        tree.run("deep/down/a", status="running")
+        eventually(lambda: by_name(index).get("deep/down/a") == "interrupted")
+        with opened_under(tree.root) as opened:
+            tree.finish("deep/down/a")
+            eventually(lambda: by_name(index)["deep/down/a"] == "complete")
+        assert all("deep/down/a" in path for path in opened)
+        (tree.root / "deep").rename(tree.root / "moved")
+        eventually(lambda: sorted(by_name(index)) == ["first", "moved/down/a"])
+        tree.finish("moved/down/a", "failed")
+        tree.tag("best", "first")
+        eventually(lambda: by_name(index)["moved/down/a"] == "failed" and tags(index, "first"))
+        other = Tree(tmp_path / "other")
+        index.sync(other.root)
+        other.run("late")
+        shutil.rmtree(tree.root / "moved")
+        eventually(lambda: sorted(by_name(index)) == ["first", "late"])
+    assert rebuild_differences(tree.root, other.root) == []
+
+
+def test_a_steady_stream_is_merged_and_puts_nothing_off(watching, tree, index):
+    with watching() as heard:
+        tree.run("a")
+        writes = 0
+        while "a" not in by_name(index):
+            tree.write("first/notes.txt", str(writes := writes + 1))
+            time.sleep(0.01)
+            assert writes < 2000
+        assert heard["passes"] < writes
+
+
+def test_its_own_work_does_not_wake_it(tree, tmp_path, monkeypatch):
+    passes = []
+    one_pass = daemon.Daemon._pass
+    monkeypatch.setattr(daemon.Daemon, "_pass", lambda *each: passes.append(one_pass(*each)))
+    tree.sweep("s", ["done", "running"])
+    index, stop = runlens.open(tree.root / "inside.db"), threading.Event()
+    index.sync(tree.root)
+    threading.Timer(2.5, stop.set).start()
+    index.watch(stop=stop)
+    assert len(passes) == 1
+
+
+@pytest.mark.parametrize("how", ["removed", "renamed"])
+def test_a_root_that_goes_and_comes_back(watching, tree, index, tmp_path, how):
+    shutil.copytree(tree.root, tmp_path / "copy")
+    with watching() as heard:
+        shutil.rmtree(tree.root) if how == "removed" else tree.root.rename(tmp_path / "away")
+        eventually(lambda: not index.roots()[0]["available"])
+        assert list(by_name(index)) == ["first"]
+        (tmp_path / "copy").rename(tree.root)
+        eventually(lambda: index.roots()[0]["available"])
+        tree.run("after")
+        eventually(lambda: "after" in by_name(index))
+    assert ["unavailable" in notice for notice in heard["notices"]] == [True, False]
+
+
+@pytest.mark.parametrize("cause", ["watch limit", "nfs"])
+def test_without_watches_it_falls_back_and_says_so_once(watching, tree, index, monkeypatch, cause):
+    def refuse(self):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    if cause == "nfs":
+        monkeypatch.setattr(daemon, "network_file_system", lambda path: "nfs")
+    else:
+        monkeypatch.setattr(inbox.Observer, "start", refuse)
+    with watching(interval=0.1) as heard:
+        for name in "ab":
+            tree.run(name)
+            eventually(lambda name=name: name in by_name(index))
+    (notice,) = heard["notices"]
+    assert cause in notice
+
+
+def test_lost_events_bring_a_full_pass(watching, tree, index, monkeypatch):
+    with watching() as heard:
+        monkeypatch.setattr(inbox.Inbox, "_matters", lambda self, path: False)
+        tree.run("unseen")
+        heard["inboxes"][0].dispatch(EventsLostEvent(str(tree.root)))
+        eventually(lambda: "unseen" in by_name(index))
+        for name in "ab":
+            logging.getLogger("watchdog.x").warning("Unable to watch %r: [Errno 28] limit", name)
+    assert len(heard["notices"]) == 1
+
+
+SWEEP = """
+import sys, tempfile
+from pathlib import Path
+from make_flexlock_corpus import CLEAN, stage, start_project, submit, sweep
+if __name__ == "__main__":
+    start_project(Path(sys.argv[1]), tempfile.mkdtemp(dir=sys.argv[2]))
+    submit(stage("prepare", CLEAN))
+    sweep("live", [{"seed": seed} for seed in range(30)], n_jobs=3)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_beside_a_real_sweep(tree, db, index, tmp_path, monkeypatch, rebuild_differences, number):
+    index.sync(tree.root)
+    command = [*RUNLENS, "sync", "--watch", "--db", db]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            process.stdout.readline()
+            if number == signal.SIGTERM:
+                (tmp_path / "sweep.py").write_text(SWEEP)
+                monkeypatch.setenv("PYTHONPATH", os.fspath(REPOSITORY / "scripts"))
+                run_with_flexlock("0.10.0", tmp_path / "sweep.py", tree.root.parent, tmp_path)
+                eventually(lambda: list(by_name(index).values()) == ["complete"] * 32)
+                eventually(lambda: rebuild_differences(tree.root) == [])
+        finally:
+            process.send_signal(number)
+        assert (process.communicate(timeout=30)[1], process.returncode) == ("", 0)
