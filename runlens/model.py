@@ -72,6 +72,7 @@ class Edge:
     to_child: bool = False
     can_go_stale: bool = False
     version: str | None = None  # the parent's `Run.version` when the child used it
+    reported: Status | None = None  # the other's, as last seen; it counts while that is absent
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +139,8 @@ class Artifact:
     modified_at: datetime | None = None
     log_base: str | None = None
     refusal: str | None = None  # why the recorded path must not be opened
-    task_id: str | None = None
+    task_id: str | None = None  # a log of another task than the run's own is shown only on request
+    is_repeat: bool = False  # another run has the same file, and it counts there
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +165,7 @@ class Run:
     task_id: str | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    duration_s: float | None = None  # by default, from start to finish
+    duration_s: float | None = None  # by default from start to finish; NaN for none
     last_activity_at: datetime | None = None  # by default, the finish
     target: str | None = None
     note: str | None = None
@@ -197,6 +199,19 @@ class Run:
 
 
 @dataclass(frozen=True, slots=True)
+class Project:
+    """What a producer states of a project. A figure that it does not state is counted from runs."""
+
+    source: str
+    name: str
+    path: str | None
+    missing: bool = False
+    runs: int | None = None
+    active: int | None = None
+    last_run_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Problem:
     """An input that cannot be read."""
 
@@ -219,3 +234,4 @@ class Reading:
     parts: Sequence[str] = ()
     side_units: Sequence[str] = ()
     tags: Sequence[Tag] = ()
+    projects: Sequence[Project] = ()

@@ -42,6 +42,13 @@ def as_text(value: object) -> str | None:
     return str(value) if isinstance(value, (int, float)) else None
 
 
+def as_number(value: object) -> float | None:
+    """A finite number of a sane size, where one was expected. An integer stays one."""
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return None
+    return value if abs(value) < EXACT_LIMIT else None
+
+
 def as_mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

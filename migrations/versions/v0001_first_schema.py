@@ -55,7 +55,8 @@ VIEWS = {
         WHERE l.type = 'tag' AND l.child_id IS NOT NULL AND NOT EXISTS (
             SELECT 1 FROM rl_link twin WHERE twin.type = 'tag' AND twin.label = l.label
                 AND twin.child_id = l.child_id AND twin.id < l.id)""",
-    "artifacts": "SELECT run_id, type, path, bytes, modified_at FROM rl_artifact",
+    "artifacts": """
+        SELECT run_id, type, path, bytes, modified_at FROM rl_artifact WHERE is_repeat = 0""",
     "problems": """
         SELECT path, run_id, message, since FROM (
             SELECT p.path, p.run_id, p.message, p.since, row_number() OVER (
@@ -232,6 +233,7 @@ def _create_tables() -> None:
         sa.Column("log_base", TEXT),
         sa.Column("refusal", TEXT),
         sa.Column("task_id", TEXT),
+        sa.Column("is_repeat", SMALL, nullable=False),
         sa.PrimaryKeyConstraint("run_id", "seq", name="pk_rl_artifact"),
         sqlite_with_rowid=False,
     )
@@ -271,6 +273,7 @@ def _create_tables() -> None:
         sa.Column("label", TEXT),
         sa.Column("ref", TEXT),
         sa.Column("version", TEXT),
+        sa.Column("reported", TEXT),
         sa.Column("to_child", SMALL, nullable=False),
         sa.Column("can_go_stale", SMALL, nullable=False),
         sa.Column("parent_id", ID),

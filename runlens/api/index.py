@@ -26,6 +26,8 @@ from runlens.times import parse_duration, parse_moment
 if TYPE_CHECKING:
     from threading import Event
 
+    from runlens.api.logs import Log
+
 PathLike = str | os.PathLike[str]
 SqlParams = Mapping[str, Any] | Sequence[Any] | None
 Progress = Callable[[str, int, int], None]  # a root's path, units read, units to read
@@ -397,6 +399,84 @@ class Index:
                 return [*selection.notes, *catalog.freshness_notes(selection.database)]
         finally:
             self.close()  # the export gave up the connection's speed for memory
+
+    def events(self, run: RunRef, *, last: int | None = None) -> Rows:
+        from runlens.query.activity import list_events
+
+        _require_count(last)
+        return self._answer(lambda s: list_events(s, find_run(s.database, run), last))
+
+    def logs(
+        self,
+        run: RunRef,
+        *,
+        types: KeyList = None,
+        attempt: str | None = None,
+        tail: int | None = None,
+    ) -> Rows:
+        """Each log's text, or why it was `refused`."""
+        from runlens.api.logs import read_logs
+
+        return read_logs(self._logs(run, types, attempt, tail))
+
+    def follow_logs(
+        self,
+        run: RunRef,
+        *,
+        types: KeyList = None,
+        attempt: str | None = None,
+        tail: int | None = None,
+        on_notice: Callable[[str], None] = lambda notice: None,
+    ) -> Iterator[Row]:
+        """Pieces of the logs as they are written, without end."""
+        from runlens.api.logs import stream_logs
+
+        pieces = stream_logs(
+            self._logs(run, types, attempt, tail), follow=True, on_notice=on_notice
+        )
+        return ({"type": log.type, "path": log.path, "text": text} for log, text in pieces)
+
+    def _logs(
+        self, run: RunRef, types: KeyList, attempt: str | None, tail: int | None
+    ) -> list[Log]:
+        from runlens.api.logs import Log
+        from runlens.query.activity import find_logs
+
+        _require_count(tail)
+        with self._selecting() as selection:
+            found = find_logs(selection.database, find_run(selection.database, run), types, attempt)
+        return [Log(each, tail) for each in found]
+
+    def projects(
+        self,
+        filter: Filter = None,
+        *,
+        sort: str = "recent",
+        active: bool = False,
+        since: Since = None,
+    ) -> Rows:
+        from runlens.query.projects import list_projects
+
+        return self._answer(lambda selection: list_projects(selection, sort, active), filter, since)
+
+    def usage(self, filter: Filter = None, *, by: KeyList = "model", since: Since = None) -> Rows:
+        from runlens.query.activity import sum_usage
+
+        return self._answer(lambda selection: sum_usage(selection, by), filter, since)
+
+    def artifacts(
+        self,
+        filter: Filter = None,
+        *,
+        types: KeyList = None,
+        by: str | None = None,
+        limit: int | None = None,
+        since: Since = None,
+    ) -> Rows:
+        from runlens.query.activity import list_artifacts
+
+        _require_count(limit)
+        return self._answer(lambda s: list_artifacts(s, types, by, limit), filter, since)
 
     def sql(self, query: str | None = None, params: SqlParams = None) -> Rows:
         """Any query that only reads; with none, the views and their columns."""

@@ -20,6 +20,7 @@ FAMILIES = {
     "browsing": ("status", "ls", "show", "tasks", "lineage"),
     "summarising": ("group", "keys", "failures", "changes"),
     "relating": ("compare", "why", "graph", "stages"),
+    "activity": ("events", "logs", "projects", "usage", "artifacts"),
     "analysis": ("sql", "export"),
 }
 _NEGATIVE_NUMBER = re.compile(r"-(\d|\.\d|inf)", re.I)

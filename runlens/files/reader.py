@@ -15,6 +15,8 @@ from runlens.files import stamps
 from runlens.files.limits import (
     MAX_DOCUMENT_BYTES,
     MAX_LINES_BYTES,
+    TOO_DEEP,
+    TOO_MANY,
     BadInputError,
     BusyInputError,
     require_file,
@@ -64,6 +66,7 @@ class Reader:
         self.directory = directory
         self.file_stamps: dict[str, int] = {}  # inputs at or below the directory
         self.probe_stamps: dict[str, int] = {}  # all others
+        self.listed: set[str] = set()  # the directories among them
         self.problems: dict[str, Problem] = {}
         self._own = own  # the walk stamps this listing, so names that it lacks need no stamp
         self._prefix = directory.rstrip("/") + "/"
@@ -140,6 +143,7 @@ class Reader:
         info = self.stat(path)
         if info is None or not stat.S_ISDIR(info.st_mode):
             return EMPTY
+        self.listed.add(path)
         try:
             return list_directory(path)
         except FileNotFoundError:
@@ -189,6 +193,19 @@ class Reader:
 
     def json(self, path: str) -> Any:
         return self.parsed(path, lambda data: parse_json(decode(data)))
+
+    def json_if_whole(self, path: str) -> Any:
+        """For a file that is written in place: half of it is no problem, and counts as absent."""
+
+        def parse(data: bytes) -> Any:
+            try:
+                return parse_json(decode(data))
+            except BadInputError as error:
+                if str(error) in (TOO_DEEP, TOO_MANY):
+                    raise
+                return None
+
+        return self.parsed(path, parse)
 
     def json_object(self, path: str) -> dict[str, Any] | None:
         return self.parsed(path, lambda data: _mapping(parse_json(decode(data))))

@@ -78,8 +78,11 @@ class Grouping:
         order = None
         if self.best:
             term, descending = self.best
-            columns.append(f"{self._measured(term.display(sql))} AS merit")
-            last = [] if self.with_failed else ["r.status = 'failed'"]
+            # A failed run's metrics are in doubt, but its times and params are not.
+            doubts = isinstance(term, MetricTerm) and not self.with_failed
+            merit = self._measured(term.display(sql)) if doubts else term.display(sql)
+            columns.append(f"{merit} AS merit")
+            last = ["r.status = 'failed'"] if doubts else []
             order = [*last, *term.order(sql, descending)]
         elif self.duplicates:
             columns.append(f"{_DURATION.number(sql)} AS took")

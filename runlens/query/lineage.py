@@ -75,7 +75,8 @@ def _edges(
     reached = _reached(run_id, upward, depth if depth is not None and depth < 100 else None)
     edges = defaultdict(list)
     for row in database.dicts(
-        f"SELECT l.{near} AS via_id, r.id, coalesce(r.name, l.ref) AS name, r.path, r.status, "
+        f"SELECT l.{near} AS via_id, r.id, coalesce(r.name, l.ref) AS name, r.path, "
+        "coalesce(r.status, l.reported) AS status, "
         f"l.type, l.label, l.stale, CASE WHEN r.id IS NULL THEN 1 ELSE 0 END AS absent, {_COST} "
         f"FROM rl_link l LEFT JOIN rl_run r ON r.id = l.{far} "
         f"WHERE l.{near} IN ({reached}) AND l.type IN {relations.LINEAGE} "

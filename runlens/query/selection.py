@@ -53,6 +53,10 @@ class Selection:
     def mentions(self, column: str) -> bool:
         return any(term.is_column(column) for term in self.terms)
 
+    def tests_only(self, column: str) -> bool:
+        is_simple = isinstance(self._tree, Condition) and self._since is None
+        return is_simple and self.mentions(column)
+
     def where(self, sql: Sql, *, of_any_age: bool = False) -> str:
         tests = [self._compile(sql, self._tree)] if self._tree else []
         if self._since and not of_any_age:

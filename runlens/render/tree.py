@@ -28,7 +28,7 @@ def _summary(own: Row, branch: Sequence[Row]) -> str:
     if own["total_cost_usd"] is not None:
         parts.append(f"total cost ${own['total_cost_usd']:.4f}")
     if absent := sum(row["absent"] for row in branch):
-        parts.append(f"{absent} absent and not counted")
+        parts.append(f"{absent} absent, with no cost or descendants known")
     return f" ({', '.join(parts)})" if parts else ""
 
 

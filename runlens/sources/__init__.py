@@ -1,6 +1,14 @@
-"""The producers. Where two claim a directory, the earlier one has it."""
+"""The producers. Where two claim a directory, the earlier one is asked first."""
 
 from runlens.sources.base import Source
 from runlens.sources.flexlock import FlexlockSource
+from runlens.sources.okstra import OkstraSource
+from runlens.sources.pi_subagent import PiSubagentSource
+from runlens.sources.zenera import ZeneraSource
 
-SOURCES: tuple[Source, ...] = (FlexlockSource(),)
+SOURCES: tuple[Source, ...] = (
+    PiSubagentSource(),
+    FlexlockSource(),
+    ZeneraSource(),
+    OkstraSource(),
+)

@@ -21,15 +21,15 @@ class Source(ABC):
 
     @abstractmethod
     def claims(self, directory: str, listing: Listing) -> bool:
-        """Whether the directory is a unit of this source, judged by names alone."""
+        """Whether the directory may be a unit of this source, judged by names alone."""
 
     def closed_directories(self, listing: Listing) -> Collection[str]:
         """The subfolders of a claimed directory that the walk must not enter."""
         return ()
 
     @abstractmethod
-    def read(self, reader: Reader) -> Reading:
-        """The unit at `reader.directory`."""
+    def read(self, reader: Reader) -> Reading | None:
+        """The unit at `reader.directory`. None passes it to the next source that claims it."""
 
     def read_part(self, reader: Reader, part: str) -> Reading:
         """One of the `parts` that `read` gave for `reader.directory`."""

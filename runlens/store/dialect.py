@@ -27,6 +27,9 @@ class Dialect:
     def summable(self, number: str) -> str:
         return number
 
+    def whole_sum(self, integer: str) -> str:
+        return f"sum({integer})"
+
     def exact_text(self, number: str) -> str:
         return f"nullif(quote({number}), 'NULL')"
 

@@ -96,15 +96,15 @@ class Linker:
 
     def _load(self, where: str) -> list[_Link]:
         rows = self.connection.rows(
-            "SELECT l.id, l.root_id, l.holder_id, l.type, l.label, l.ref, l.version, l.to_child, "
-            "l.can_go_stale, l.parent_id, l.child_id, l.stale, s.alias FROM rl_link l "
+            "SELECT l.id, l.root_id, l.holder_id, l.type, l.label, l.ref, l.version, l.reported, "
+            "l.to_child, l.can_go_stale, l.parent_id, l.child_id, l.stale, s.alias FROM rl_link l "
             f"LEFT JOIN rl_sought s ON s.link_id = l.id WHERE {where} ORDER BY l.id, s.seq"
         )
         sought: dict[tuple[object, ...], list[int]] = defaultdict(list)
         for *columns, alias in rows:
             sought[tuple(columns)] += [] if alias is None else [alias]
         return [
-            _Link(*row[:3], LinkRecord(*row[3:9], tuple(aliases)), row[9:])  # type: ignore
+            _Link(*row[:3], LinkRecord(*row[3:10], tuple(aliases)), row[10:])  # type: ignore
             for row, aliases in sought.items()
         ]
 

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from runlens.masking import error_signature, mask_text, mask_value, may_hold_secret
-from runlens.model import Block, Edge, Input, Run, Tag, path_alias
+from runlens.model import Block, Edge, Input, Project, Run, Tag, path_alias
 from runlens.times import stored
 from runlens.values import clean_text, encode_param, flatten, metric_value, strict_json
 
@@ -25,6 +25,7 @@ class LinkRecord(NamedTuple):
     label: str | None
     ref: str | None
     version: str | None
+    reported: str | None
     to_child: int
     can_go_stale: int
     sought: tuple[int, ...]
@@ -105,13 +106,24 @@ def _inputs_hash(inputs: Sequence[Input], kind: str) -> str | None:
 
 def _edge(edge: Edge) -> LinkRecord:
     sought = tuple(dict.fromkeys(map(fingerprint, edge.aliases)))
-    texts = (_exact(edge.label), _exact(edge.ref), _exact(edge.version))
+    texts = (
+        _exact(edge.label),
+        _exact(edge.ref),
+        _exact(edge.version),
+        edge.reported and edge.reported.value,
+    )
     return LinkRecord(edge.type, *texts, int(edge.to_child), int(edge.can_go_stale), sought)
 
 
 def tag_record(tag: Tag) -> LinkRecord:
     sought = tuple(dict.fromkeys(map(fingerprint, tag.aliases)))
-    return LinkRecord(TAG, _key(mask_text(tag.name)), None, None, 1, 0, sought)
+    return LinkRecord(TAG, _key(mask_text(tag.name)), None, None, None, 1, 0, sought)
+
+
+def project_row(project: Project) -> tuple[Any, ...]:
+    texts = (project.source, clean_text(project.name), _exact(project.path))
+    counts = (int(project.missing), _count(project.runs), _count(project.active))
+    return (*texts, *counts, stored(project.last_run_at))
 
 
 def run_record(run: Run, root: str) -> RunRecord:
@@ -196,6 +208,7 @@ def _child_rows(run: Run) -> dict[str, Rows]:
                 _count(item.bytes),
                 stored(item.modified_at),
                 *map(_exact, (item.log_base, item.refusal, item.task_id)),
+                int(item.is_repeat),
             )
             for seq, item in enumerate(run.artifacts, 1)
         ],

@@ -138,6 +138,7 @@ artifact = _per_run(
     *_columns(Id, "bytes"),
     *_columns(Time, "modified_at"),
     *_columns(Text, "log_base refusal task_id"),
+    *_required(Small, "is_repeat"),
 )
 
 event = _per_run("rl_event", *_columns(Time, "at"), *_columns(Text, "type status message data"))
@@ -154,7 +155,7 @@ link = _numbered(
     "rl_link",
     *_required(Id, "root_id holder_id"),
     *_required(Text, "type"),
-    *_columns(Text, "label ref version"),
+    *_columns(Text, "label ref version reported"),
     *_required(Small, "to_child can_go_stale"),
     *_columns(Id, "parent_id child_id"),
     *_required(Small, "stale"),

@@ -86,7 +86,7 @@ def make_folder(location: Location) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
         if os.path.basename(folder) == FOLDER:
-            # flexlock and its like hash untracked files into a run's identity.
+            # Some producers hash untracked files into a run's identity.
             with open(os.path.join(folder, ".gitignore"), "w") as ignore:
                 ignore.write("*\n")
     except OSError as error:

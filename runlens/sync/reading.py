@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from runlens.files import session as probes
 from runlens.files import stamps
-from runlens.files.listing import list_directory
+from runlens.files.listing import is_within, list_directory
 from runlens.files.reader import Reader, RootContext
 from runlens.files.session import RowStamps, Session
 from runlens.files.tables import TableRef
 from runlens.model import Problem, Reading
 from runlens.sources import SOURCES
-from runlens.store.records import run_record, tag_record
-from runlens.store.units import UnitKey, UnitReading, UnitState, pack
+from runlens.sources.base import Source
+from runlens.store.records import project_row, run_record, tag_record
+from runlens.store.units import UnitKey, UnitReading, UnitState, pack, unpack
 
 _BY_NAME = {source.name: source for source in SOURCES}
 
@@ -78,7 +79,7 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
         reading = source.read_part(reader, os.fsdecode(job.key.part))
     else:
         reader = Reader(session, root, path, list_directory(path))
-        reading = source.read(reader)
+        source, reading = _ask_claimants(reader, source)
     # A unit with a problem is tried again on every pass.
     files_stamp = (
         stamps.UNTRUSTED if reader.problems else stamps.combine([*reader.file_stamps.values()])
@@ -87,13 +88,12 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
         job.listing_stamp,
         files_stamp,
         stamps.combine([*reader.probe_stamps.values()]),
-        job.source,
+        source.name,
         job.children,
         pack(reader.file_stamps),
         pack(reader.probe_stamps),
         int(bool(reading.parts)),
     )
-    watched = {os.path.dirname(probes.probe_path(probe)) for probe in reader.probe_stamps} - {path}
     return UnitReading(
         job.key,
         state,
@@ -101,6 +101,30 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
         problems=list(reader.problems.values()),
         parts=pack(reading.parts),
         tags=[tag_record(tag) for tag in reading.tags],
-        watched=() if job.key.part or job.key.is_side_unit else sorted(watched),
+        watched=() if job.key.part or job.key.is_side_unit else _watched(reader, job),
+        projects=[project_row(project) for project in reading.projects],
         side_units=reading.side_units,
     )
+
+
+def _ask_claimants(reader: Reader, first: Source) -> tuple[Source, Reading]:
+    """What a source read before it declined stays stamped, since a change may change its mind."""
+    for source in SOURCES:
+        if source.claims(reader.directory, reader.listing()):
+            if (reading := source.read(reader)) is not None:
+                return source, reading
+            reader.problems.clear()
+    return first, Reading()
+
+
+def _watched(reader: Reader, job: Job) -> list[str]:
+    """The other directories in which an event means that this unit needs a look."""
+    own = reader.directory
+    places = {os.path.dirname(probes.probe_path(probe)) for probe in reader.probe_stamps}
+    places |= {path for path in reader.listed if not is_within(path, own)}
+    if job.children:  # an event in a folder that the walk does not enter comes up here by itself
+        entered = set(map(os.fsdecode, unpack(job.children)))
+        inside = (name for name in reader.file_stamps if name.partition("/")[0] in entered)
+        for path in map(reader.absolute, inside):
+            places.add(path if path in reader.listed else os.path.dirname(path))
+    return sorted(places - {own})

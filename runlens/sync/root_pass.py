@@ -111,7 +111,10 @@ class RootPass:
 
     def _visit_dependents(self, paths: list[str]) -> None:
         for name, state in self.state.dependents(paths).items():
-            if name not in self.walk.seen and not probes_hold(self.session, state):
+            if name in self.walk.seen:
+                continue
+            # Its own files are stamped only if some lie deeper, to spare a large sweep's tasks.
+            if b"/" in state.files or not probes_hold(self.session, state):
                 self.walk.visit(name, self.state.directory, recursive=False)
 
     def _finish(self) -> None:

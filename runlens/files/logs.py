@@ -1,0 +1,66 @@
+"""Reads a run's logs when they are asked for, and never a file that lies outside their base."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from runlens.files.limits import BadInputError
+from runlens.files.listing import is_within
+
+_BLOCK = 2**16
+_LONGEST_TAIL = 2**24  # a log with no line breaks must not be read whole for its last "line"
+
+
+class LogFile:
+    """Remembers how far it was read, so that it can be followed. An absent file is empty."""
+
+    def __init__(self, path: str, base: str, tail: int | None = None) -> None:
+        self._path, self._base, self._tail = path, base, tail
+        self._place: tuple[int, int] | None = None  # the inode, and the offset reached
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def _open(self) -> BinaryIO:
+        real, base = os.path.realpath(self._path), os.path.realpath(self._base)
+        if not is_within(real, base):
+            raise BadInputError("a symbolic link leads out of its project")
+        descriptor = os.open(real, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise BadInputError("it is not a regular file")
+        return open(descriptor, "rb")
+
+    def news(self) -> Iterator[str]:
+        """What was written since the last call, in pieces."""
+        try:
+            with self._open() as file:
+                info = os.fstat(file.fileno())
+                if self._place is None and self._tail is not None:
+                    file.seek(_start_of_tail(file, info.st_size, self._tail))
+                elif (
+                    self._place and self._place[0] == info.st_ino and self._place[1] <= info.st_size
+                ):
+                    file.seek(self._place[1])
+                while block := file.read(_BLOCK):
+                    yield self._decoder.decode(block)
+                self._place = info.st_ino, file.tell()
+        except (FileNotFoundError, NotADirectoryError):
+            self._place = 0, 0
+        except OSError as error:
+            raise BadInputError(error.strerror) from None
+
+
+def _start_of_tail(file: BinaryIO, size: int, lines: int) -> int:
+    end = size - 1  # a final line break begins no line
+    while lines and end > 0 and size - end < _LONGEST_TAIL:
+        start = file.seek(max(end - _BLOCK, 0))
+        block = file.read(end - start)
+        at = len(block)
+        while (at := block.rfind(b"\n", 0, at)) >= 0:
+            if not (lines := lines - 1):
+                return start + at + 1
+        end = start
+    return max(end, 0) if lines else size

@@ -1,0 +1,215 @@
+"""A pi-subagent run directory, as a run."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from runlens.model import Artifact, Block, Edge, Event, Fields, Run, Status, Table, Task, Usage
+from runlens.sources.pi_subagent.files import EVENTS, SOURCE, STATUSES, Json, RunFiles, first
+from runlens.sources.pi_subagent.snapshot import (
+    ANONYMOUS,
+    LOG_TYPES,
+    children_of,
+    references,
+    take_snapshot,
+    whole_run,
+)
+from runlens.times import read_time
+from runlens.values import as_list, as_mapping, as_number, as_text
+
+_HEARTBEAT_LIMIT_S = 30.0
+
+
+def build_run(files: RunFiles) -> Run:
+    reader, record = files.reader, files.record or {}
+    snapshot = take_snapshot(files, None) | whole_run(files)
+    run_id = snapshot["runId"] or os.path.basename(reader.directory)
+    status, metadata = _status(snapshot["status"]), as_mapping(snapshot["metadata"])
+    with reader.optional():  # an earlier attempt's broken result does not hide the run
+        tasks = [_task(files, name, snapshot) for name in files.attempt_ids() if snapshot["runId"]]
+        usage = _usage(files)
+        artifacts = list(_artifacts(files, as_text(snapshot["attemptId"])))
+    attempt = files.attempt(None)
+    signs = [record.get("updatedAt"), attempt.get("updatedAt"), attempt.get("heartbeatAt")]
+    duration_ms = as_number(snapshot["durationMs"])
+    has_failed = status in (Status.FAILED, Status.CANCELLED)
+    settings = {
+        "backend": snapshot["backend"],
+        **{key: metadata.get(key) for key in ("provider", "model")},
+        "correlationId": snapshot["correlationId"],
+        "parentSessionId": first(record.get("parentSessionId"), metadata.get("parentSessionId")),
+        **{key: record.get(key) for key in ("mode", "dependency")},
+    }
+    return Run(
+        SOURCE,
+        reader.directory,
+        status,
+        native_id=run_id,
+        native_status=as_text(snapshot["status"]),
+        project=os.path.basename(files.project),
+        task_id=as_text(snapshot["attemptId"]),
+        started_at=read_time(snapshot["startedAt"]),
+        finished_at=read_time(snapshot["completedAt"]),
+        duration_s=math.nan if duration_ms is None else duration_ms / 1000,
+        last_activity_at=max(
+            filter(None, map(read_time, [*signs, snapshot["startedAt"]])), default=None
+        )
+        if status.is_active
+        else None,
+        # A synchronous run has no heartbeat, so its silence proves nothing.
+        heartbeat_limit_s=_HEARTBEAT_LIMIT_S if attempt.get("heartbeatAt") else None,
+        error_type=as_text(snapshot["failureKind"]) if has_failed else None,
+        error_message=next(map(as_text, as_list(metadata.get("streamErrors"))), None)
+        if has_failed
+        else None,
+        config={key: value for key, value in settings.items() if value is not None},
+        results=_totals(usage),
+        details=snapshot,
+        sections=_sections(files, snapshot),
+        edges=[
+            Edge("child", name, [_alias(name)], to_child=True, reported=STATUSES[child["status"]])
+            for name, child in children_of(files.events).items()
+            if not name.startswith(ANONYMOUS)
+        ],
+        tasks=tasks,
+        events=list(map(_event, files.events)),
+        usage=usage,
+        artifacts=artifacts,
+        aliases=[_alias(run_id)],
+    )
+
+
+def _alias(run_id: str) -> str:
+    return f"{SOURCE}:{run_id}"
+
+
+def _status(word: object) -> Status:
+    return STATUSES.get(str(word), Status.UNKNOWN)
+
+
+def _event(event: Json) -> Event:
+    ids = {key: event[key] for key in ("attemptId", "taskId") if key in event}
+    return Event(
+        read_time(event.get("timestamp")),
+        as_text(event.get("type")),
+        as_text(event.get("status")),
+        as_text(event.get("message")),
+        ids | as_mapping(event.get("data")) or None,
+    )
+
+
+def _task(files: RunFiles, name: str, latest: Json) -> Task:
+    attempt = files.attempt(name) or files.result_of(name) or {}
+    own = None if name == latest["attemptId"] else take_snapshot(files, name)
+    return Task(
+        name,
+        _status(attempt.get("status")),
+        as_text(attempt.get("status")),
+        job_id=as_text(as_mapping(attempt.get("process")).get("pid")),
+        started_at=read_time(attempt.get("startedAt")),
+        finished_at=read_time(attempt.get("completedAt")),
+        error=as_text(attempt.get("failureKind")),
+        details=own,
+        sections=_sections(files, latest | own) if own else (),
+    )
+
+
+def _usage(files: RunFiles) -> list[Usage]:
+    """Of every attempt, by model. A child's usage is in the child's own result, and only there."""
+    by_model: dict[str | None, list[Json]] = defaultdict(list)
+    results = [files.result_of(name) for name in (*files.attempt_ids(), None)]
+    for result in {result["attemptId"]: result for result in results if result}.values():
+        if used := as_mapping(result["metadata"].get("usage")):
+            cost = as_mapping(used.get("cost")).get("total", used.get("cost"))
+            by_model[as_text(result["metadata"].get("model"))].append(used | {"cost": cost})
+
+    def total(used: list[Json], *keys: str) -> Any:
+        numbers = [
+            n for each in used for key in keys if (n := as_number(each.get(key))) is not None
+        ]
+        return sum(numbers) if numbers else None
+
+    return [
+        Usage(
+            "run",
+            model,
+            input_tokens=total(used, "input", "cacheRead", "cacheWrite"),
+            cached_tokens=total(used, "cacheRead"),
+            output_tokens=total(used, "output"),
+            reasoning_tokens=total(used, "reasoning"),
+            cost_usd=total(used, "cost"),
+        )
+        for model, used in by_model.items()
+    ]
+
+
+def _totals(usage: list[Usage]) -> Json:
+    totals = {}
+    for name in ("input_tokens", "output_tokens", "cost_usd"):
+        if known := [value for used in usage if (value := getattr(used, name)) is not None]:
+            totals[name] = sum(known)
+    return totals
+
+
+def _artifacts(files: RunFiles, latest: str | None) -> Iterator[Artifact]:
+    reader = files.reader
+    for name in dict.fromkeys([*files.attempt_ids(), latest]):
+        for kind, relative, base in references(files, None if name == latest else name):
+            path, fault = files.locate(relative, base)
+            log_base = files.project if kind in LOG_TYPES else None
+            if fault:
+                yield Artifact(kind, path, log_base=log_base, refusal=fault, task_id=name)
+            else:
+                yield reader.artifact(kind, path, log_base=log_base, task_id=name)
+    if files.record:
+        yield reader.artifact("events", EVENTS, log_base=files.project)
+
+
+def _table(title: str, found: list[Json], columns: dict[str, str]) -> Table:
+    return Table(
+        title, list(columns), [[each.get(key) for key in columns.values()] for each in found]
+    )
+
+
+def _sections(files: RunFiles, snapshot: Json) -> list[Block]:
+    metadata, summary = as_mapping(snapshot["metadata"]), snapshot["childSummary"] or {}
+    facts = [(key, snapshot[key]) for key in ("attemptId", "backend", "startedAt", "durationMs")]
+    facts += [(key, value) for key, value in metadata.items() if value is not False]
+    counts = ", ".join(f"{summary[status]} {status}" for status in STATUSES if summary.get(status))
+    return [
+        Fields("Attempt shown", facts),
+        _table(
+            "Attempts",
+            snapshot.get("attempts", []),
+            {"attempt": "attemptId", "status": "status", "failure": "failureKind"}
+            | {"started": "startedAt", "heartbeat": "heartbeatAt"},
+        ),
+        Fields(
+            "Children",
+            [
+                ("in all", (summary and f"{summary['total']}: {counts}") or None),
+                ("active", summary.get("activeChildRunIds")),
+                ("worst status", summary.get("worstDescendantStatus")),
+                ("latest failure", as_mapping(summary.get("latestFailure")).get("childRunId")),
+            ],
+        ),
+        _table(
+            "Each child, as last reported",
+            list(children_of(files.events).values()),
+            {
+                "child": "childRunId",
+                "status": "status",
+                "failure": "failureKind",
+                "at": "timestamp",
+            },
+        ),
+        _table(
+            "Latest events",
+            snapshot.get("eventTail", []),
+            {"at": "timestamp", "type": "type", "status": "status", "message": "message"},
+        ),
+    ]
