@@ -4,7 +4,7 @@ OLD_FLEXLOCKS = .venv/flexlock-0.8.2/.installed .venv/flexlock-0.9.0/.installed
 # Only from the command line: many shells export a ROOT of their own.
 DEMO_ROOT = $(if $(filter command line,$(origin ROOT)),"$(ROOT)")
 
-.PHONY: test lint docs demo mermaid
+.PHONY: test lint docs demo mermaid bench
 
 test: .venv/.installed $(OLD_FLEXLOCKS)
 	.venv/bin/pytest -n 2 $(ARGS)
@@ -29,7 +29,16 @@ mermaid: .venv/node/.installed
 demo: .venv-demo/.installed
 	@.venv-demo/bin/python scripts/demo.py $(DEMO_ROOT)
 
-.venv/bin/pip .venv-demo/bin/pip:
+# runlens is installed as a user would have it, beside its peers.
+bench: .venv-bench/.installed
+	.venv-bench/bin/python $(PIP) --no-deps --force-reinstall .
+	.venv-bench/bin/python scripts/benchmark.py $(ARGS)
+
+.venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
+	.venv-bench/bin/python $(PIP) '.[parquet]' flexlock==0.10.0 mlflow signac
+	@touch $@
+
+.venv/bin/pip .venv-demo/bin/pip .venv-bench/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("runlens needs Python 3.11 or later: name one with PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 

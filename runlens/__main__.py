@@ -1,5 +1,5 @@
 import sys
 
-from runlens.cli import main
+from runlens.cli import run
 
-sys.exit(main())
+sys.exit(run())

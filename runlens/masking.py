@@ -36,8 +36,7 @@ _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)*(?:e[-+]?\d+)?", re.I)
 
 def may_hold_secret(text: str) -> bool:
     """A quick test that lets nearly every value skip the masking."""
-    lowered = text.lower()
-    return any(hint in lowered for hint in _HINTS)
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 @lru_cache(maxsize=8192)

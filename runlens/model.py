@@ -1,55 +1,20 @@
-"""What a source makes of files: plain values, with no knowledge of the index."""
+"""What a source makes of files: plain values, with no knowledge of the index.
+
+Defining these classes is slow, so the few that a question needs have modules of their own.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import StrEnum
 from typing import Any
 
-
-class Status(StrEnum):
-    PENDING = "pending"
-    RUNNING = "running"
-    COMPLETE = "complete"
-    FAILED = "failed"
-    INTERRUPTED = "interrupted"
-    CANCELLED = "cancelled"
-    UNKNOWN = "unknown"
-
-    @property
-    def is_active(self) -> bool:
-        return self in (Status.PENDING, Status.RUNNING)
-
-
-@dataclass(frozen=True, slots=True)
-class Fields:
-    """A block of labelled values."""
-
-    title: str
-    items: Sequence[tuple[str, Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    """A block of rows."""
-
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Text:
-    """A block of preformatted text. With `log_type`, it is also one of the run's logs."""
-
-    title: str
-    text: str
-    log_type: str | None = None
-
-
-Block = Fields | Table | Text
+from runlens.sections import Block as Block
+from runlens.sections import Fields as Fields
+from runlens.sections import Table as Table
+from runlens.sections import Text as Text
+from runlens.status import Status as Status
 
 
 def path_alias(address: str) -> str:

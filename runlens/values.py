@@ -14,7 +14,10 @@ EXACT_LIMIT = 2**53
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I | re.A)
 _PATH_SYNTAX = re.compile(r"[\\.\[]")
-_strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_strict = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+).encode
+_spaced = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def clean_text(text: str) -> str:
@@ -78,6 +81,8 @@ def strict_value(value: Any) -> Any:
     """The value with NaN and the infinities as strings, so that any JSON reader takes it."""
     if isinstance(value, float) and not math.isfinite(value):
         return spell_float(value)
+    if isinstance(value, (str, int, float)):
+        return value
     if isinstance(value, Mapping):
         return {key: strict_value(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -156,7 +161,7 @@ def encode_param(value: Any) -> tuple[int, float | None, str]:
         return FLOAT, None if math.isnan(value) else value, spell_float(value)
     if value is None:
         return NULL, None, "null"
-    text = json.dumps(strict_value(value), ensure_ascii=False)
+    text = _spaced(strict_value(value))
     return DICT if isinstance(value, dict) else LIST, None, clean_text(text)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import sys
@@ -101,6 +102,16 @@ def main(argv: list[str] | None = None) -> int:
         print(f"runlens: {harmless(place + (error.strerror or str(error)))}", file=sys.stderr)
         return 1
     return 0
+
+
+def run() -> int:
+    """`main`, in a process of its own."""
+    # Collecting cycles among rows that have none would take a tenth of a sync, and of an answer.
+    gc.set_threshold(100_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _leave_quietly() -> int:

@@ -25,7 +25,7 @@ from runlens.files.listing import EMPTY, Listing, is_within, list_directory
 from runlens.files.session import Session
 from runlens.files.tables import Row, Snapshot, TableRef
 from runlens.files.text import decode, parse_json, parse_json_lines
-from runlens.files.yaml_events import parse_events as parse_yaml
+from runlens.files.yaml_lines import parse_yaml
 from runlens.model import Artifact, Problem
 from runlens.times import from_epoch
 

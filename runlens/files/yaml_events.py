@@ -46,6 +46,7 @@ _BARE_EXPONENT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+", re.A)
 _LONGEST_NUMBER = 1000
 _LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 20_000
 _DECIMAL = re.compile(r"-?\d+\.\d+", re.A)
+_WHOLE = re.compile(r"-?[1-9]\d{0,17}", re.A)
 _NO_KEY: Any = object()
 _MERGE: Any = object()
 # An alias costs the values that it repeats; its text is charged at this many characters a value.
@@ -68,16 +69,18 @@ class PlainScalars(dict[str, Any]):
         self.bare_exponents = bare_exponents
 
     def __missing__(self, text: str) -> Any:
-        value = self._resolve(text)
+        value = self.resolve(text)
         if len(text) <= _LONGEST_REMEMBERED:
             if len(self) >= _MOST_REMEMBERED:
                 self.clear()
             self[text] = value
         return value
 
-    def _resolve(self, text: str) -> Any:
+    def resolve(self, text: str) -> Any:
         if _DECIMAL.fullmatch(text):  # metrics are all different, and all like this
             return float(text)
+        if _WHOLE.fullmatch(text):
+            return int(text)
         for tag, pattern in Resolver.yaml_implicit_resolvers.get(text[:1], ()):
             if pattern.match(text):
                 return _MERGE if text == "<<" else _construct(tag, text)
@@ -87,8 +90,8 @@ class PlainScalars(dict[str, Any]):
 PLAIN_SCALARS = {choice: PlainScalars(choice) for choice in (False, True)}
 
 
-def _key_text(key: Any) -> str:
-    return json.dumps(key, ensure_ascii=False)
+def key_text(key: Any) -> str:
+    return key if type(key) is str else json.dumps(key, ensure_ascii=False)
 
 
 def parse_events(text: str, *, bare_exponents: bool) -> Any:
@@ -163,7 +166,7 @@ def _build(next_event: Any, plain: PlainScalars) -> Any:
         if in_list:
             container.append("<<" if value is _MERGE else value)
         elif key is _NO_KEY:
-            key = value if type(value) is str or value is _MERGE else _key_text(value)
+            key = value if type(value) is str or value is _MERGE else key_text(value)
         elif key is _MERGE:
             _merge(container, value)
             key = _NO_KEY

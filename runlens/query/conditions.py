@@ -7,7 +7,6 @@ import re
 from datetime import date, timedelta
 
 from runlens.errors import UsageError
-from runlens.model import Status
 from runlens.query.parser import Condition, Literal
 from runlens.query.sql import Sql
 from runlens.query.terms import (
@@ -18,6 +17,7 @@ from runlens.query.terms import (
     TagTerm,
     Term,
 )
+from runlens.status import Status
 from runlens.times import is_date, parse_moment, stored
 from runlens.values import EXACT_LIMIT, spelled_number
 

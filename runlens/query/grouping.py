@@ -6,7 +6,6 @@ import math
 
 from runlens.deltas import guess_direction
 from runlens.errors import UsageError
-from runlens.model import Status
 from runlens.query.cells import fetch_cells
 from runlens.query.conditions import any_of
 from runlens.query.keys import suggestion
@@ -15,6 +14,7 @@ from runlens.query.population import Population
 from runlens.query.sql import Sql, limit_clause, quote_name
 from runlens.query.terms import ColumnTerm, MetricTerm, TagTerm, Term, ordered
 from runlens.rows import Row, Rows
+from runlens.status import Status
 from runlens.times import spell_duration
 
 _FIGURES = ("n", "mean", "std", "min", "max")

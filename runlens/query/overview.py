@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from runlens.model import Status
 from runlens.query import relations
 from runlens.query.catalog import list_problems, list_roots
 from runlens.query.cells import table_of
 from runlens.query.selection import Selection
 from runlens.query.sql import limit_clause
 from runlens.rows import Row, Rows
+from runlens.status import Status
 from runlens.times import Moment, ago, answered, now, stored
 
 LATEST_FAILURES = 5

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from runlens.model import Block, Fields, Table
 from runlens.render.blocks import stored_block
 from runlens.render.text import spell, spell_bytes
 from runlens.rows import Row
+from runlens.sections import Block, Fields, Table
 from runlens.times import spell_duration
 from runlens.values import encode_param, flatten
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from runlens.model import Block, Fields, Table
 from runlens.render.text import plural, spell_age
 from runlens.rows import Row
+from runlens.sections import Block, Fields, Table
 from runlens.times import spell_duration
 
 _BAR = 10

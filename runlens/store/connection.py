@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from runlens.store.database import Params
 
 _BOUND_AT_ONCE = 900
+_NAMED_AT_ONCE = 100  # SQLite finds each name by a search of them all
 
 
 class Connection:
@@ -38,8 +40,8 @@ class Connection:
     ) -> list[Any]:
         """The rows of a query whose `{}` stands for a list of any number of values."""
         found, listed = [], list(values)
-        for start in range(0, len(listed), _BOUND_AT_ONCE):
-            chunk = {f"v{at}": v for at, v in enumerate(listed[start : start + _BOUND_AT_ONCE])}
+        for start in range(0, len(listed), _NAMED_AT_ONCE):
+            chunk = {f"v{at}": v for at, v in enumerate(listed[start : start + _NAMED_AT_ONCE])}
             marks = ",".join(":" + name for name in chunk)
             found += self.rows(sql.format(marks), {**chunk, **(params or {})})
         return found
@@ -50,7 +52,17 @@ class Connection:
             self.core.exec_driver_sql(sql, list(rows))
 
     def insert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
-        self._each(f"INSERT INTO {table.name} VALUES ({','.join('?' * len(table.c))})", rows)
+        # Many rows to a statement save two fifths. OR FAIL spares each statement a journal of its
+        # own, which the transaction makes needless.
+        head, marks = (
+            f"INSERT OR FAIL INTO {table.name} VALUES ",
+            f"({','.join('?' * len(table.c))})",
+        )
+        size = _BOUND_AT_ONCE // len(table.c)
+        whole = len(rows) - len(rows) % size
+        groups = [tuple(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size)]
+        self._each(head + ",".join([marks] * size), groups)
+        self._each(head + marks, rows[whole:])
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         key = ",".join(column.name for column in table.primary_key)

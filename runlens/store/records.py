@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import marshal
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from runlens.values import clean_text, encode_param, flatten, metric_value, stri
 
 TAG = "tag"
 _LONGEST_KEY = 500
+_REMEMBERED = 20_000
 _LARGEST_COUNT = 2**63 - 1
 
 Rows = list[tuple[Any, ...]]
@@ -46,8 +48,16 @@ class RunRecord(NamedTuple):
 
 def fingerprint(text: str) -> int:
     """A 64-bit hash that is the same in every process."""
-    digest = blake2b(text.encode("utf-8", "backslashreplace"), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    return _hash(text.encode("utf-8", "backslashreplace"))
+
+
+def _hash(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def _digest(plain: Any) -> int:
+    # Several times faster than repr(). Version 2 is the last that ignores which objects are shared.
+    return _hash(marshal.dumps(plain, 2))
 
 
 def name_in_root(address: str, root: str) -> str | None:
@@ -66,10 +76,31 @@ def _exact(value: str | None) -> str | None:
     return None if value is None else clean_text(value)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _key(key: str) -> str:
     """A key short enough for any database's index."""
     key = clean_text(key)
     return key if len(key) <= _LONGEST_KEY else f"{key[:_LONGEST_KEY]}~{fingerprint(key) % 2**32:x}"
+
+
+# Runs share most of their params, and a shared row also crosses to the writer only once.
+@lru_cache(maxsize=_REMEMBERED, typed=True)
+def _scalar_row(key: str, value: Any) -> tuple[Any, ...]:
+    return (_key(key), *encode_param(value))
+
+
+def _param_rows(leaves: dict[str, Any]) -> Rows:
+    rows = [
+        _scalar_row(key, value)
+        if (kind := type(value)) is int
+        or (kind is str and len(value) <= _LONGEST_KEY)
+        or (kind is float and value)  # 0.0 equals -0.0, and must not be given its row
+        or kind is bool
+        or value is None
+        else (_key(key), *encode_param(value))
+        for key, value in leaves.items()
+    ]
+    return list({row[0]: row for row in rows}.values())
 
 
 def _count(value: int | None) -> int | None:
@@ -94,7 +125,7 @@ def _masked(value: Any) -> tuple[Any, str | None]:
 def _sections(blocks: Sequence[Block]) -> str | None:
     if not blocks:
         return None
-    return _masked([{"block": type(block).__name__, **asdict(block)} for block in blocks])[1]
+    return _masked([{"block": type(block).__name__, **block._asdict()} for block in blocks])[1]
 
 
 def _inputs_hash(inputs: Sequence[Input], kind: str) -> str | None:
@@ -163,19 +194,18 @@ def run_record(run: Run, root: str) -> RunRecord:
     rows = {table: found for table, found in _child_rows(run).items() if found}
     aliases = sorted({fingerprint(alias) for alias in (path_alias(run.address), *run.aliases)})
     links = [_edge(edge) for edge in run.edges] + [tag_record(Tag(tag, ())) for tag in run.tags]
-    digest = fingerprint(repr((columns, rows, aliases, links)))
+    digest = _digest((columns, rows, aliases, [*map(tuple, links)]))
     return RunRecord(name, slot, run.status.value, digest, columns, rows, aliases, links)
 
 
 def _child_rows(run: Run) -> dict[str, Rows]:
     config, config_json = _masked(run.config)
     results, results_json = _masked(run.results)
-    params = {_key(key): value for key, value in flatten(config or {}, run.bookkeeping).items()}
     metrics = {_key(key): metric_value(leaf) for key, leaf in flatten(results or {}).items()}
     document = (config_json, results_json, _masked(run.details)[1], _sections(run.sections))
     return {
         "rl_document": [document],
-        "rl_param": [(key, *encode_param(value)) for key, value in params.items()],
+        "rl_param": _param_rows(flatten(config or {}, run.bookkeeping)),
         "rl_metric": [(key, _real(value)) for key, value in metrics.items() if value is not None],
         "rl_curve": [
             (_key(curve.key), float(step), _real(value))

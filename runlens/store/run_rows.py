@@ -34,7 +34,7 @@ class RunRows:
             found = [(run, record.rows.get(table.name, ())) for run, record in records.items()]
             rows: list[tuple[Any, ...]]
             if table in _KEYED:
-                rows = [(run, key_ids[row[0]], *row[1:]) for run, own in found for row in own]
+                rows = [(run, key_ids[row[0]]) + row[1:] for run, own in found for row in own]  # noqa: RUF005
             else:
                 rows = [(run, *row) for run, own in found for row in own]
             if stored:

@@ -1,0 +1,116 @@
+"""A shortcut for YAML as dumpers write it: block style, with one short scalar to a line.
+
+Runs repeat nearly all of each other's lines, so each line is worked out once. Whatever is not plainly
+of this form goes to the event parser, and a property test holds the two equal.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from runlens.files.yaml_events import PLAIN_SCALARS, PlainScalars, key_text, parse_events
+
+# These two keep a document within the limits on nodes and depth, so that neither is counted.
+_LONGEST_TEXT, _DEEPEST_INDENT = 400_000, 40
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 20_000
+_LINE = re.compile(
+    rf"( {{0,{_DEEPEST_INDENT}}})(- )?"
+    r"(?:([\w/.][\w/.@+-]{0,200}):(?: (?=.)|$))?"
+    r"(?:([\w/.$~(+-][!-~]*(?: +[!-~]+)*)|'((?:[ -&(-~]|'')*)'|(\[\]|\{\}))?",
+    re.A,
+)
+
+
+class _UnsuitedError(Exception):
+    """The text may mean more than its lines do one by one."""
+
+
+# A level, a key, and a scalar or what makes any other value. The level is twice the indent, and one
+# more for a list's item, which may stand directly under its key.
+_Line = tuple[int, str | None, Any, Callable[[], Any] | None]
+
+
+def _opening() -> None:
+    """Stands for a value that the next lines may give."""
+
+
+class _Lines(dict[str, _Line]):
+    def __init__(self, scalars: PlainScalars) -> None:
+        self._scalars = scalars
+
+    def __missing__(self, text: str) -> _Line:
+        line = self._parse(text)
+        if len(text) <= _LONGEST_REMEMBERED:
+            if len(self) >= _MOST_REMEMBERED:
+                self.clear()
+            self[text] = line
+        return line
+
+    def _parse(self, text: str) -> _Line:
+        match = _LINE.fullmatch(text)
+        if match is None:
+            raise _UnsuitedError
+        indent, dash, key, plain, quoted, empty = match.groups()
+        level = 2 * len(indent) + bool(dash)
+        if key is not None:
+            key = key_text(self._scalars[key])
+        elif not dash or match.lastindex == 2:
+            raise _UnsuitedError
+        if plain is not None:
+            if ": " in plain or " #" in plain or plain[-1] == ":" or plain[:2] in ("-", "- "):
+                raise _UnsuitedError
+            return level, key, self._scalars.resolve(plain), None
+        if quoted is not None:
+            return level, key, quoted.replace("''", "'"), None
+        return level, key, None, {"[]": list, "{}": dict}.get(empty, _opening)
+
+
+_LINES = {choice: _Lines(scalars) for choice, scalars in PLAIN_SCALARS.items()}
+
+
+def parse_lines(text: str, *, bare_exponents: bool) -> dict[str, Any] | None:
+    """The mapping in `text`, or None if the shortcut does not apply."""
+    if len(text) > _LONGEST_TEXT:
+        return None
+    try:
+        return _build(text.removesuffix("\n").split("\n"), _LINES[bare_exponents])
+    except _UnsuitedError:
+        return None
+
+
+def _build(texts: list[str], lines: _Lines) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    container: Any = document
+    above: list[tuple[Any, int]] = []
+    current, open_key = 0, None
+    for text in texts:
+        level, key, value, make = lines[text]
+        if level != current:
+            if open_key is not None and level > current:
+                above.append((container, current))
+                container[open_key] = [] if level & 1 else {}
+                container, current = container[open_key], level
+            while level < current:
+                container, current = above.pop()
+            if level != current:
+                raise _UnsuitedError
+        open_key = None
+        if make is not None:
+            value, open_key = make(), key if make is _opening else None
+        if not level & 1:
+            container[key] = value
+        elif key is None:
+            container.append(value)
+        else:  # an item that begins a mapping, two columns further in
+            above.append((container, current))
+            container.append({key: value})
+            container, current = container[-1], level + 3
+    return document
+
+
+def parse_yaml(text: str, *, bare_exponents: bool) -> Any:
+    """What `parse_events` gives, by the shortcut where it applies."""
+    found = parse_lines(text, bare_exponents=bare_exponents)
+    return parse_events(text, bare_exponents=bare_exponents) if found is None else found

@@ -1,0 +1,103 @@
+"""Times whole processes, and prints each figure beside its target."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+BIN = Path(sys.executable).parent
+ENVIRONMENT = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
+Command = Sequence[object]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    peak_mib: float  # of the largest process
+    output: str
+
+    def json(self) -> Any:
+        return json.loads(self.output)
+
+
+def once(command: Command) -> Timing:
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
+        process = subprocess.Popen(words, stdout=out, stderr=errors, env=ENVIRONMENT)
+        _, status, used = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, status
+        out.seek(0)
+        errors.seek(0)
+        if status:
+            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()[-2000:]}")
+        # A child's peak is never below ours, so a listing that nobody reads is not loaded.
+        return Timing(seconds, used.ru_maxrss / 1024, "" if words[0] == "find" else out.read())
+
+
+def medians(
+    commands: Sequence[Command], repeats: int, before: Callable[[], None] = lambda: None
+) -> list[Timing]:
+    """The commands take turns, so that a busy moment costs them alike."""
+    found: list[list[Timing]] = [[] for _ in commands]
+    for _ in range(repeats):
+        for timings, command in zip(found, commands, strict=True):
+            before()
+            timings.append(once(command))
+    return [
+        Timing(
+            statistics.median(each.seconds for each in timings),
+            statistics.median(each.peak_mib for each in timings),
+            timings[-1].output,
+        )
+        for timings in found
+    ]
+
+
+def runlens(db: object, *arguments: object) -> Command:
+    return [BIN / "runlens", *arguments, "--db", db]
+
+
+def remove_index(db: Path) -> None:
+    for path in db.parent.glob(db.name + "*"):
+        path.unlink()
+
+
+def require_equal(what: str, ours: object, theirs: object) -> None:
+    if not ours or ours != theirs:
+        raise SystemExit(f"the answers differ for {what}:\n{ours!s:.600}\n{theirs!s:.600}")
+
+
+def spell(figure: float, unit: str) -> str:
+    if unit == "s" and figure < 1:
+        figure, unit = figure * 1000, "ms"
+    return f"{figure:.3g} {unit}" if figure < 1000 else f"{figure:,.0f} {unit}"
+
+
+def heading(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+
+
+def line(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def faster(work: str, ours: float, peer: str, theirs: float, target: float) -> None:
+    ratio = theirs / ours
+    verdict = f"at least {target:g}{'' if ratio >= target else ': **missed**'}"
+    line(
+        work, spell(ours, "s"), f"{peer} {spell(theirs, 's')}", f"{ratio:.1f} times faster", verdict
+    )
+
+
+def within(
+    work: str, ours: float, base: str, theirs: float, target: float, unit: str = "s"
+) -> None:
+    ratio = ours / theirs
+    verdict = f"at most {target:g}{'' if ratio <= target else ': **missed**'}"
+    line(work, spell(ours, unit), f"{base} {spell(theirs, unit)}", f"{ratio:.2f} times", verdict)
