@@ -35,7 +35,7 @@ bench: .venv-bench/.installed
 	.venv-bench/bin/python scripts/benchmark.py $(ARGS)
 
 .venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
-	.venv-bench/bin/python $(PIP) '.[parquet]' flexlock==0.10.0 mlflow signac
+	.venv-bench/bin/python $(PIP) '.[parquet]' flexlock==0.10.0 mlflow playwright signac
 	@touch $@
 
 .venv/bin/pip .venv-demo/bin/pip .venv-bench/bin/pip:

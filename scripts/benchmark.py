@@ -10,7 +10,7 @@ import sqlite3
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import asking, syncing
+from bench import asking, browsing, syncing
 from bench.measuring import heading
 from bench.shapes import shapes
 from bench.workspace import Workspace
@@ -19,7 +19,8 @@ PARTS = {
     part.__name__: part
     for part in (
         *(syncing.first_sync, syncing.index_size, syncing.idle_sync, syncing.daemon),
-        *(asking.whole_process, asking.in_process, asking.growth, asking.export, shapes),
+        *(asking.whole_process, asking.in_process, asking.growth, asking.export),
+        *(browsing.first_page, shapes),
     )
 }
 

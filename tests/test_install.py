@@ -43,3 +43,4 @@ def test_an_installed_runlens_syncs_and_answers(tree, tmp_path, origin):
     program = [venv / "bin/runlens"]
     assert run_process("sync", tree.root, "--format", "json", program=program).json()["added"] == 1
     assert names(run_process("ls", "lr=0.1", "--format", "json", program=program).json()) == ["a"]
+    assert run_process("report", program=program).status == 0  # the templates and scripts came too

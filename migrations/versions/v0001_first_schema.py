@@ -100,6 +100,7 @@ def _create_tables() -> None:
         sa.Column("readers", TEXT),
         sa.Column("synced_at", TIME),
         sa.Column("available", SMALL, nullable=False),
+        sa.Column("writes", ID),
         sqlite_autoincrement=True,
     )
     _index("ix_root_place", "rl_root", ["host", "path"], unique=True)

@@ -26,12 +26,13 @@ from runlens.times import parse_duration, parse_moment
 if TYPE_CHECKING:
     from threading import Event
 
-    from runlens.api.logs import Log
+    from runlens.logs import Log
 
 PathLike = str | os.PathLike[str]
 SqlParams = Mapping[str, Any] | Sequence[Any] | None
 Progress = Callable[[str, int, int], None]  # a root's path, units read, units to read
 
+REPORT_RUNS = 500
 _DAEMON_PATIENCE_S = 10
 
 
@@ -239,12 +240,19 @@ class Index:
         with self._selecting() as selection:
             return describe_run(selection, find_run(selection.database, run), attempt)
 
-    def tasks(self, run: RunRef | None = None, *, stale_after: Duration | None = None) -> Rows:
+    def tasks(
+        self,
+        run: RunRef | None = None,
+        *,
+        stale_after: Duration | None = None,
+        limit: int | None = None,
+    ) -> Rows:
         """A run's tasks; with no run, every task that is running or queued."""
+        _require_count(limit)
 
         def ask(selection: Selection) -> Rows:
             owner_id = None if run is None else find_run(selection.database, run)
-            return catalog.list_tasks(selection, owner_id)
+            return catalog.list_tasks(selection, owner_id, limit)
 
         return self._answer(ask, stale_after=stale_after)
 
@@ -415,7 +423,7 @@ class Index:
         tail: int | None = None,
     ) -> Rows:
         """Each log's text, or why it was `refused`."""
-        from runlens.api.logs import read_logs
+        from runlens.logs import read_logs
 
         return read_logs(self._logs(run, types, attempt, tail))
 
@@ -429,7 +437,7 @@ class Index:
         on_notice: Callable[[str], None] = lambda notice: None,
     ) -> Iterator[Row]:
         """Pieces of the logs as they are written, without end."""
-        from runlens.api.logs import stream_logs
+        from runlens.logs import stream_logs
 
         pieces = stream_logs(
             self._logs(run, types, attempt, tail), follow=True, on_notice=on_notice
@@ -439,7 +447,7 @@ class Index:
     def _logs(
         self, run: RunRef, types: KeyList, attempt: str | None, tail: int | None
     ) -> list[Log]:
-        from runlens.api.logs import Log
+        from runlens.logs import Log
         from runlens.query.activity import find_logs
 
         _require_count(tail)
@@ -477,6 +485,24 @@ class Index:
 
         _require_count(limit)
         return self._answer(lambda s: list_artifacts(s, types, by, limit), filter, since)
+
+    def report(
+        self,
+        output: PathLike,
+        filter: Filter = None,
+        *,
+        limit: int = REPORT_RUNS,
+        refresh: Duration | None = None,
+        since: Since = None,
+    ) -> list[str]:
+        """Write one HTML or Markdown file, by its ending. Returns what it left out, and any notes."""
+        from runlens.web.report import write_report
+
+        _require_count(limit)
+        subject = [*([filter] if isinstance(filter, str) else filter or ())]
+        subject += [f"since {since}"] if since else []
+        with self._selecting(filter, since) as selection:
+            return write_report(selection, output, " ".join(subject), limit, _seconds(refresh))
 
     def sql(self, query: str | None = None, params: SqlParams = None) -> Rows:
         """Any query that only reads; with none, the views and their columns."""

@@ -23,6 +23,7 @@ FAMILIES = {
     "relating": ("compare", "why", "graph", "stages"),
     "activity": ("events", "logs", "projects", "usage", "artifacts"),
     "analysis": ("sql", "export"),
+    "looking": ("report", "serve"),
 }
 _NEGATIVE_NUMBER = re.compile(r"-(\d|\.\d|inf)", re.I)
 _INTERRUPTED = 130

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from runlens.api.index import Index
-from runlens.api.logs import stream_logs
 from runlens.cli.options import FORMAT, Db, Filter, Limit, RowFormat, Run, ShowSql, Since, joined
 from runlens.cli.output import print_rows, say, table_limit
 from runlens.errors import UsageError
+from runlens.logs import stream_logs
 from runlens.render.text import harmless, one_line, spell_bytes
 
 Types = Annotated[

@@ -132,7 +132,8 @@ def tasks(
 ) -> None:
     """A run's tasks; with no run, all that are running or queued."""
     with Index(db) as index:
-        rows = index.tasks(run, stale_after=stale_after)
+        cut = None if show_sql else table_limit(limit, format)
+        rows = index.tasks(run, stale_after=stale_after, limit=cut)
     for row in rows if format == "table" else ():
         row["run"] = row["run"] or f"{row['owner']}#{row['task_id']}"
         row["error"] = row["error"] and row["error"].strip().rpartition("\n")[2]

@@ -7,6 +7,7 @@ import json
 from runlens.query import relations
 from runlens.query.cells import answer, table_of
 from runlens.query.selection import Selection
+from runlens.query.sql import limit_clause
 from runlens.rows import Rows
 from runlens.store.database import Database
 from runlens.times import ago, answered, now, spell_duration, stored
@@ -30,6 +31,11 @@ def list_roots(database: Database, *, with_counts: bool = True) -> Rows:
     for row in found:
         row |= json.loads(row.pop("options"))
     return Rows([*found.columns[:-1], "zone", "exclude", "mappings", "follow_symlinks"], found)
+
+
+def index_version(database: Database) -> str:
+    """Changes whenever anything in the index does."""
+    return repr(database.rows("SELECT id, writes, synced_at, available FROM rl_root ORDER BY id"))
 
 
 def freshness_notes(database: Database) -> list[str]:
@@ -63,7 +69,7 @@ def list_problems(selection: Selection) -> Rows:
     )
 
 
-def list_tasks(selection: Selection, owner_id: int | None) -> Rows:
+def list_tasks(selection: Selection, owner_id: int | None, limit: int | None = None) -> Rows:
     """A run's tasks in their own order; with no run, every task that is running or queued."""
     sql = selection.new_sql()
     where = "t.status IN ('pending', 'running')" if owner_id is None else f"t.run_id = {owner_id:d}"
@@ -76,9 +82,11 @@ def list_tasks(selection: Selection, owner_id: int | None) -> Rows:
         "FROM rl_task t JOIN rl_run o ON o.id = t.run_id LEFT JOIN runs r ON r.id = ("
         "SELECT s.id FROM rl_run s WHERE s.root_id = o.root_id "
         "AND s.slot = o.name || '#' || t.task_id ORDER BY s.name || '' LIMIT 1) "
-        f"WHERE {where} ORDER BY o.name, o.root_id, t.seq",
+        f"WHERE {where} ORDER BY o.name, o.root_id, t.seq{limit_clause(limit)}",
         sql.params,
     )
+    if len(rows) == limit:
+        rows.total = selection.database.value(f"SELECT count(*) FROM rl_task t WHERE {where}")
     rows.sql = (
         "SELECT o.name AS owner, t.* FROM tasks t JOIN runs o ON o.id = t.owner_id\n"
         f"WHERE {where.replace('t.run_id', 't.owner_id')} ORDER BY o.name, t.started_at NULLS LAST"

@@ -15,7 +15,7 @@ from runlens.rows import Row, Rows
 from runlens.store.database import id_list
 
 COLUMNS = ("kind", "key", "run", "run_id", "value", "absent", "change", "change_pct", "trend")
-_FACTS = ("source", "status", "node", "code_hash", "data_hash", "error_signature")
+FACTS = ("source", "status", "node", "code_hash", "data_hash", "error_signature")
 
 
 def compare_runs(
@@ -34,7 +34,7 @@ def compare_runs(
         raise UsageError(f"the band is a percentage of 0 or more, not {band}")
     database = selection.database
     directions = _directions(selection, lower, "lower") | _directions(selection, higher, "higher")
-    facts = fetch_cells(database, run_ids, [ColumnTerm(name, name) for name in ("name", *_FACTS)])
+    facts = fetch_cells(database, run_ids, [ColumnTerm(name, name) for name in ("name", *FACTS)])
     params, metrics = fetch_params(database, run_ids, None), fetch_metrics(database, run_ids, None)
     known = selection.keys.known({*params, *metrics})
     rows = Rows(COLUMNS)
@@ -51,7 +51,7 @@ def compare_runs(
         rows.extend(own)
         return own
 
-    for name in _FACTS:
+    for name in FACTS:
         add("run", name, {i: run[name] for i, run in zip(run_ids, facts, strict=True) if run[name]})
     for each in (each for each in known if each.id in params):
         add("param", each.term(ParamTerm).typed, params[each.id])

@@ -59,8 +59,12 @@ class Failures:
         self.population = Population(selection)
         self.cause = "CAST(NULL AS TEXT)" if together else "r.error_signature"
 
+    def causes(self, limit: int | None) -> Rows:
+        """Without their suspects, which take a look at every run's params."""
+        return answer(self.selection, lambda sql: self._statement(sql, limit))
+
     def rows(self, limit: int | None) -> Rows:
-        rows = answer(self.selection, lambda sql: self._statement(sql, limit))
+        rows = self.causes(limit)
         suspects = self._suspects({row["error_signature"]: row["n"] for row in rows})
         for row in rows:
             suspect = suspects.get(row["error_signature"], {})

@@ -50,28 +50,32 @@ class Listing:
         rows = self.database.rows(f"{statement} ORDER BY {self._order_by(sql)}{page}", sql.params)
         return [run_id for (run_id,) in rows]
 
-    def rows(self, limit: int | None, offset: int = 0, *, for_people: bool = False) -> Rows:
-        ids = self.ids(limit, offset)
+    def rows(self, limit: int | None, *, for_people: bool = False) -> Rows:
+        rows = self.rows_of(self.ids(limit), for_people=for_people)
+        rows.sql = f"{rows.sql}{limit_clause(limit)}"
+        if for_people and len(rows) == limit:
+            rows.total = self.selection.count()
+        return rows
+
+    def rows_of(self, ids: list[int], *, for_people: bool) -> Rows:
         terms, droppable, fetched = self._columns(ids, for_people)
         rows = Rows(
             [term.label for term in terms],
             fetch_cells(self.database, ids, terms, fetched),
             notes=self.selection.notes,
         )
-        rows.sql = self._public_sql(terms, limit)
+        rows.sql = self._public_sql(terms)
         if for_people:
-            if offset or len(ids) == limit:
-                rows.total = self.selection.count()
             rows._droppable = droppable
             rows._remarks = self._remarks(ids)
         return rows
 
-    def _public_sql(self, terms: list[Term], limit: int | None) -> str:
+    def _public_sql(self, terms: list[Term]) -> str:
         sql = self.selection.new_sql(public=True)
         cells = ",\n  ".join(f"{term.display(sql)} AS {quote_name(term.label)}" for term in terms)
         return (
             f"SELECT\n  {cells}\nFROM runs r\nWHERE {self.selection.where(sql)}\n"
-            f"ORDER BY {self._order_by(sql)}{limit_clause(limit)}"
+            f"ORDER BY {self._order_by(sql)}"
         )
 
     def _remarks(self, ids: list[int]) -> list[str | None]:

@@ -16,20 +16,15 @@ LATEST_FAILURES = 5
 
 def overview(selection: Selection, limit: int | None) -> Row:
     """`limit` cuts each list, whose whole length is then in its `..._count`."""
-    database, sql = selection.database, selection.new_sql()
-    tallies = database.rows(
-        f"SELECT r.status, r.counted, count(*) FROM runs r WHERE {selection.where(sql)} "
-        "GROUP BY r.status, r.counted",
-        sql.params,
-    )
+    database, tallies = selection.database, _tallies(selection)
     found = {status: count for status, counted, count in tallies if counted}
     roots = list_roots(database, with_counts=False)
     times = [root["synced_at"] for root in roots]
     oldest: Moment | None = min(times) if times and all(times) else None
     lists = {
-        "sweeps": unfinished_sweeps(selection),
-        "dead": _silent(selection, "dead"),
-        "probably_running": _silent(selection, "probably_running"),
+        "sweeps": Rows((), unfinished_sweeps(selection)),
+        "dead": _silent(selection, "dead", limit),
+        "probably_running": _silent(selection, "probably_running", limit),
         "problems": list_problems(selection),
     }
     return {
@@ -38,12 +33,29 @@ def overview(selection: Selection, limit: int | None) -> Row:
         "set_aside": sum(count for _, counted, count in tallies if not counted),
         "failures": _latest_failures(selection),
         **{name: rows[:limit] for name, rows in lists.items()},
-        **{f"{name}_count": len(rows) for name, rows in lists.items()},
+        **{f"{name}_count": rows.total for name, rows in lists.items()},
         "stale_after_s": selection.stale_after_s,
         "roots": roots,
         "synced_at": oldest,
         "age_s": (now() - oldest.as_datetime()).total_seconds() if oldest else None,
     }
+
+
+def _tallies(selection: Selection) -> list[tuple[str, int, int]]:
+    """How many runs have each status, and whether they are counted."""
+    sql = selection.new_sql()
+    statement = (
+        f"SELECT r.status, r.counted, count(*) FROM runs r WHERE {selection.where(sql)} "
+        "GROUP BY r.status, r.counted"
+    )
+    if selection.is_everything:  # stretches of the index are counted three times as fast
+        statement = " UNION ALL ".join(
+            f"SELECT '{status}', {counted}, count(*) FROM rl_run "
+            f"WHERE status = '{status}' AND counted = {counted}"
+            for status in Status
+            for counted in (0, 1)
+        )
+    return selection.database.rows(statement, sql.params)
 
 
 def counts_sql(selection: Selection) -> str:
@@ -77,16 +89,19 @@ def _latest_failures(selection: Selection) -> Rows:
     )
 
 
-def _silent(selection: Selection, which: str) -> Rows:
+def _silent(selection: Selection, which: str, limit: int | None) -> Rows:
     sql = selection.new_sql()
     test = relations.looks_dead if which == "dead" else relations.probably_running
-    return table_of(
+    chosen = f"FROM runs r WHERE {test(sql, selection.stale_after_s)} AND {selection.where(sql)}"
+    rows = table_of(
         selection.database,
-        "SELECT r.id, r.name, r.status, r.node, r.last_activity_at FROM runs r "
-        f"WHERE {test(sql, selection.stale_after_s)} AND {selection.where(sql)} "
-        "ORDER BY r.last_activity_at DESC, r.name, r.root_id",
+        f"SELECT r.id, r.name, r.status, r.node, r.last_activity_at {chosen} "
+        f"ORDER BY r.last_activity_at DESC, r.name, r.root_id{limit_clause(limit)}",
         sql.params,
     )
+    if len(rows) == limit:
+        rows.total = selection.database.value(f"SELECT count(*) {chosen}", sql.params)
+    return rows
 
 
 def unfinished_sweeps(selection: Selection) -> list[Row]:

@@ -9,7 +9,7 @@ from runlens.query import relations
 from runlens.query.conditions import any_of, condition_sql
 from runlens.query.keys import Keys
 from runlens.query.lookup import find_run
-from runlens.query.parser import Call, Condition, Node, Not, parse_filter
+from runlens.query.parser import Call, Condition, Junction, Node, Not, parse_filter
 from runlens.query.sql import Sql
 from runlens.query.terms import Term
 from runlens.store.database import Database, Params
@@ -46,6 +46,14 @@ class Selection:
     @property
     def is_everything(self) -> bool:
         return self._tree is None and self._since is None
+
+    def narrowed(self, words: str) -> Selection:
+        """Those of its runs that also pass another filter."""
+        narrower = Selection(self.database, words, None, self.stale_after_s)
+        trees = tuple(filter(None, (self._tree, narrower._tree)))
+        narrower._tree, narrower._since = Junction("AND", trees), self._since
+        narrower.where(narrower.new_sql())
+        return narrower
 
     def new_sql(self, *, public: bool = False) -> Sql:
         return Sql(self.database.dialect, public=public)

@@ -72,7 +72,7 @@ def status_blocks(status: Row) -> list[Block]:
             ("path", "message"),
             [(problem["path"], problem["message"]) for problem in status["problems"]],
         ),
-        Fields("Index", [(_root_state(root), root["path"]) for root in status["roots"]]),
+        Fields("Index", [(root_state(root), root["path"]) for root in status["roots"]]),
     ]
 
 
@@ -82,6 +82,6 @@ def _progress(sweep: Row) -> str:
     return f"{'█' * full}{'░' * (_BAR - full)} {ended}/{sweep['total']}"
 
 
-def _root_state(root: Row) -> str:
+def root_state(root: Row) -> str:
     age = f"synced {spell_age(root['synced_at'])}" if root["synced_at"] else "never fully synced"
     return age if root["available"] else f"unavailable; {age}"

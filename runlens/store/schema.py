@@ -50,13 +50,14 @@ def _index(name: str, columns: str, where: str | None = None, *, unique: bool = 
     )
 
 
-# A root. `host` is empty for a disk that every host sees.
+# A root. `host` is empty for a disk that every host sees. `writes` counts its batches.
 root = _numbered(
     "rl_root",
     *_required(Text, "host path options"),
     *_columns(Text, "readers"),
     *_columns(Time, "synced_at"),
     *_required(Small, "available"),
+    *_columns(Id, "writes"),
     _index("ix_root_place", "host path", unique=True),
 )
 

@@ -58,6 +58,9 @@ class RootWriter:
     def write(self, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey] = ()) -> None:
         """Call this inside a transaction."""
         _Batch(self, readings, forgotten).write()
+        self.connection.execute(
+            f"UPDATE rl_root SET writes = coalesce(writes, 0) + 1 WHERE id = {self.root_id:d}"
+        )
 
 
 class _Batch:

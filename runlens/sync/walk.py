@@ -23,6 +23,8 @@ _SKIPPED = frozenset({".git", "node_modules", "__pycache__", FOLDER}).union(
 )
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
+_NO_PROBES = stamps.combine([])
+
 Lookup = Callable[[bytes], UnitState | None]
 
 
@@ -36,9 +38,8 @@ def probes_hold(session: Session, state: UnitState) -> bool:
 
 def current_stamps(session: Session, path: bytes, state: UnitState) -> tuple[int, int]:
     """What a unit's `files_stamp` and `probes_stamp` would be now."""
-    prefix = path.rstrip(b"/") + b"/"
-    found = [stamps.current_stamp(prefix + name) for name in unpack(state.files)]
-    return hash(tuple(found)), _probes_stamp(session, state)
+    files = stamps.current_stamps(path + b"/", unpack(state.files))
+    return files, _probes_stamp(session, state) if state.probes else _NO_PROBES
 
 
 def inputs_hold(session: Session, path: bytes, state: UnitState) -> bool:
@@ -68,7 +69,8 @@ class Walk:
         self.part_owners: set[bytes] = set()
         self.seen: set[bytes] = set()
         self.sought: set[bytes] = set()  # unknown, though a partial pass may have listed them
-        self._top = os.fsencode(root.path)
+        self._top = os.fsencode(root.path).rstrip(b"/") + b"/"
+        self._follows = root.options.follow_symlinks
         self._is_excluded = exclusion_test(root.options.exclude)
 
     def visit(self, start: bytes, known: Lookup, *, recursive: bool) -> None:
@@ -81,9 +83,10 @@ class Walk:
                     continue
                 self.seen.add(name)
             state = known(name)
-            children = self._look(name, state)
+            if not (children := self._look(name, state)):
+                continue
             prefix = name + b"/" if name else b""
-            if children and not recursive and state:
+            if not recursive and state:
                 old = set(unpack(state.children))
                 children = [c for c in children if c not in old or prefix + c in self.sought]
             stack += [prefix + child for child in reversed(children)]
@@ -100,9 +103,9 @@ class Walk:
 
     def _look(self, name: bytes, state: UnitState | None) -> list[bytes]:
         """Notes any work that a directory needs. Returns the directories to enter below it."""
-        path = self._top.rstrip(b"/") + b"/" + name
+        path = self._top + name
         try:
-            info = os.stat(path, follow_symlinks=self.root.options.follow_symlinks or not name)
+            info = os.stat(path, follow_symlinks=self._follows or not name)
             if not stat.S_ISDIR(info.st_mode):
                 raise NotADirectoryError
             if state and state.has_parts:
@@ -138,7 +141,7 @@ class Walk:
         self, name: str, directory: str, listing: Listing, source: Source | None
     ) -> list[str]:
         candidates = listing.directories
-        if self.root.options.follow_symlinks:
+        if self._follows:
             followed = [link for link in listing.symlinks if self._leads_out(directory, link)]
             candidates = sorted(candidates + followed)
         if not candidates or (name and any(mark in listing.names for mark in _ENVIRONMENT_MARKS)):

@@ -81,7 +81,7 @@ def _feedback_blocks(reader: Reader, attempt: Try, tuning: Tuning) -> list[Block
         for each in said["improvements"]
     ]
     return [
-        Fields(f"Feedback on {attempt.label}", [*facts, ("summary", said.get("summary"))]),
+        Fields(f"Feedback: {attempt.label}", [*facts, ("summary", said.get("summary"))]),
         Table("Improvements", ("id", "file", "change", "decision"), rows),
         Text("Analysis", reader.text(f"{attempt.path}/analysis.md") or ""),
     ]

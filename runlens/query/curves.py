@@ -1,0 +1,19 @@
+"""The step metrics of runs."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+
+from runlens.store.database import Database
+
+Points = list[tuple[float, float]]
+
+
+def fetch_curves(database: Database, run_id: int) -> dict[str, Points]:
+    """Each key's steps and values, by step."""
+    found: dict[str, Points] = defaultdict(list)
+    statement = f"SELECT key, step, value FROM curves WHERE run_id = {run_id:d} ORDER BY key, step"
+    for key, step, value in database.rows(statement):
+        found[key].append((step, math.nan if value is None else value))
+    return dict(found)

@@ -1,0 +1,1 @@
+"""The pages: one set of templates and scripts, served live or written into a report."""

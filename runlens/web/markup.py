@@ -1,0 +1,97 @@
+"""The templates, and the one document that holds them, the styles and the scripts."""
+
+from __future__ import annotations
+
+import json
+import secrets
+from collections.abc import Mapping
+from functools import cache
+from importlib import resources
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from runlens.render import status_page, text
+from runlens.render.blocks import filled
+from runlens.render.run_page import status_with
+from runlens.values import EXACT_LIMIT, clean_text, strict_value
+
+_SCRIPTS = ("elements", "plots", "runs", "compare", "app")
+GLYPHS = {
+    "complete": "✓",
+    "failed": "✕",
+    "running": "▶",
+    "pending": "○",
+    "interrupted": "!",
+    "cancelled": "⊘",
+    "unknown": "?",
+}
+
+
+def _route(page: str, **state: object) -> str:
+    return f"#/{page}?{urlencode(state, quote_via=quote, errors='replace')}"
+
+
+def _literal(value: str) -> str:
+    """A text as the filter language quotes it."""
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("runlens.web"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: "" if value is None else value,
+    )
+    helpers = (text.spell, text.spell_age, text.harmless, text.plural, filled, status_with)
+    environment.filters.update({helper.__name__: helper for helper in helpers}, literal=_literal)
+    environment.globals.update(route=_route, glyphs=GLYPHS, status_page=status_page)
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return clean_text(_templates().get_template(template).render(values))
+
+
+def _exact(value: Any) -> Any:
+    """JavaScript would round a large integer, such as a seed."""
+    if isinstance(value, Mapping):
+        return {key: _exact(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_exact(item) for item in value]
+    return str(value) if type(value) is int and abs(value) >= EXACT_LIMIT else strict_value(value)
+
+
+def page_json(value: Any) -> str:
+    """JSON for the scripts, which is also safe inside a script element."""
+    return json.dumps(_exact(value), separators=(",", ":")).replace("<", "\\u003c")
+
+
+@cache
+def plotting_library() -> str:
+    return resources.files("plotly").joinpath("package_data/plotly.min.js").read_text("utf-8")
+
+
+def _asset(name: str) -> str:
+    return resources.files("runlens.web").joinpath("static", name).read_text(encoding="utf-8")
+
+
+def document(*, report: Mapping[str, Any] | None = None, plots_at: str | None = None) -> str:
+    """With a `report` it holds its data and the plotting library; without, it asks a server."""
+    names = ("filter", "embedded") if report else ("live",)
+    scripts = "\n".join(_asset(f"{name}.js") for name in (*names, *_SCRIPTS))
+    return render(
+        "document.html",
+        nonce=secrets.token_urlsafe(16),
+        styles=Markup(_asset("styles.css")),
+        scripts=Markup(scripts),
+        data=Markup(page_json({"glyphs": GLYPHS, "report": report})),
+        library=Markup(plotting_library().replace("</script", "<\\/script")) if report else None,
+        plots_at=plots_at,
+    )

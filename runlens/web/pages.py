@@ -1,0 +1,79 @@
+"""The pages that are drawn from templates: the overview, a run, and why two runs differ."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from runlens.logs import Log
+from runlens.masking import mask_text
+from runlens.query.activity import find_logs, list_events
+from runlens.query.catalog import freshness_notes, list_tasks
+from runlens.query.curves import fetch_curves
+from runlens.query.failures import Failures
+from runlens.query.neighbourhood import Neighbourhood
+from runlens.query.overview import overview
+from runlens.query.selection import Selection
+from runlens.query.showing import describe_run
+from runlens.query.timeline import timeline
+from runlens.render.comparison import why_blocks, why_title
+from runlens.render.run_page import run_blocks
+from runlens.rows import Row
+from runlens.web.drawing import lay_out
+from runlens.web.markup import render
+
+RECENT_RUNS = (
+    2000  # the overview's plot and clusters look no further back, whatever the index holds
+)
+_LISTED, _ROWS = 10, 100
+_LOGS, _LOG_LINES, _LOG_CHARACTERS = 6, 40, 8000
+
+Linkable = Container[int] | None  # the runs that have a page; None for all
+
+
+def overview_page(selection: Selection, linkable: Linkable = None) -> Row:
+    over_time = timeline(selection, RECENT_RUNS)
+    since = over_time["since"]
+    failed = selection.narrowed(f"started_at >= {since}") if since else selection
+    html = render(
+        "overview.html",
+        status=overview(selection, _LISTED),
+        timeline=over_time,
+        recent=RECENT_RUNS,
+        causes=Failures(failed).causes(_LISTED),
+        notes=freshness_notes(selection.database),
+        linkable=linkable,
+    )
+    return {"title": "Overview", "html": html, "timeline": over_time}
+
+
+def run_page(selection: Selection, run_id: int, linkable: Linkable = None) -> Row:
+    run, database = describe_run(selection, run_id), selection.database
+    around, curves = Neighbourhood(database, run), fetch_curves(database, run_id)
+    logs = find_logs(database, run_id, None, None)
+    files = [log for log in logs if log["path"]]
+    html = render(
+        "run.html",
+        run=run,
+        blocks=run_blocks(run, with_relatives=False),
+        drawing=lay_out(around) if around.arrows else None,
+        lineage=around.lineage,
+        tasks=list_tasks(selection, run_id, _ROWS),
+        events=list_events(selection, run_id, _ROWS),
+        logs=[_tail(Log(log, _LOG_LINES)) for log in files[:_LOGS]],
+        more_logs=len(files[_LOGS:]),
+        has_curves=bool(curves),
+        most_rows=_ROWS,
+        linkable=linkable,
+    )
+    return {"title": run["name"], "html": html, "curves": curves}
+
+
+def _tail(log: Log) -> Row:
+    # Masked, since a report is passed on.
+    text = mask_text("".join(log.news())[-2 * _LOG_CHARACTERS :])[-_LOG_CHARACTERS:]
+    return {"type": log.type, "path": log.path, "text": text, "refused": log.refused}
+
+
+def why_section(why: Row) -> str:
+    blocks = [block for block in why_blocks(why) if block.title != "Metrics"]
+    return render("why.html", title=why_title(why), blocks=blocks)

@@ -1,0 +1,131 @@
+"""`report`: the pages as one file, or their gist in Markdown."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from runlens.atomic import replacing
+from runlens.deltas import BAND, guess_direction
+from runlens.errors import UsageError
+from runlens.query.catalog import freshness_notes
+from runlens.query.cells import fetch_cells, fetch_metrics, fetch_params
+from runlens.query.comparing import FACTS
+from runlens.query.failures import Failures
+from runlens.query.graph import build_graph
+from runlens.query.listing import Listing
+from runlens.query.overview import overview
+from runlens.query.parser import WORDS
+from runlens.query.selection import Selection
+from runlens.query.terms import BARE_COLUMNS, MetricTerm, ParamTerm
+from runlens.render.blocks import fenced, markdown_page
+from runlens.render.diagrams import mermaid
+from runlens.render.failures_page import failure_blocks
+from runlens.render.status_page import status_blocks, status_title
+from runlens.render.text import markdown_text
+from runlens.rows import Row
+from runlens.sections import Table
+from runlens.times import now
+from runlens.web import pages
+from runlens.web.markup import document
+from runlens.web.tables import telling
+
+_DRAWN = 100  # runs in the Markdown's graph, well within what Mermaid draws
+_CAUSES = 10
+_COLUMNS = [
+    *(name for name in BARE_COLUMNS if name not in ("config", "results")),
+    "tag",
+    "run.counted",
+]
+
+
+def write_report(
+    selection: Selection,
+    output: str | os.PathLike[str],
+    subject: str,
+    limit: int,
+    refresh_s: float | None,
+) -> list[str]:
+    """`subject` says which runs were asked for. Returns the notes that the report carries."""
+    ending = os.path.splitext(output)[1].lower()
+    if ending not in (".html", ".htm", ".md", ".markdown"):
+        raise UsageError(f"{os.fspath(output)} must end in .html or .md, which tells its format")
+    is_html = ending.startswith(".h")
+    if refresh_s is not None and not (is_html and refresh_s >= 1):
+        raise UsageError("--refresh takes 1s or more, and goes with an HTML report")
+    report = _Report(selection, subject, limit)
+    text = report.html(refresh_s) if is_html else "\n".join(report.markdown()) + "\n"
+    with replacing(output) as draft, open(draft, "w", encoding="utf-8") as file:
+        file.write(text)
+    return report.notes
+
+
+class _Report:
+    def __init__(self, selection: Selection, subject: str, limit: int) -> None:
+        self.selection, self.database = selection, selection.database
+        listing = Listing(selection, None, None)
+        self.ids = listing.ids(limit)
+        self.listed = listing.rows_of(self.ids, for_people=True)
+        self.about = f"{subject or 'All runs'}, as of {now():%Y-%m-%d %H:%M} UTC"
+        self.notes = [*selection.notes, *freshness_notes(self.database)]
+        if (total := selection.count()) > len(self.ids):
+            self.notes.append(
+                f"The summary covers all {total:,} runs. Only the newest {len(self.ids):,} are "
+                f"listed, leaving out {total - len(self.ids):,}: filter them, or raise --limit."
+            )
+
+    def _only(self, ids: list[int], words: str = "") -> Selection:
+        listed = ", ".join(map(str, ids)) or "0"
+        return Selection(self.database, f"id in ({listed}) {words}")
+
+    def markdown(self) -> Iterator[str]:
+        status, columns = overview(self.selection, _CAUSES), telling(self.listed)
+        causes = Failures(self.selection).rows(_CAUSES)
+        yield from markdown_page(status_title(status), [])
+        for line in (self.about, *self.notes):
+            yield from ("", markdown_text(line))
+        runs = Table("Runs", columns, [[row[label] for label in columns] for row in self.listed])
+        _, *body = markdown_page("", [*status_blocks(status), *failure_blocks(causes), runs])
+        yield from body
+        if self.ids:
+            part = f" of the newest {_DRAWN}" if len(self.ids) > _DRAWN else ""
+            yield from ("", f"## Graph{part}", "")
+            yield from fenced(
+                "\n".join(mermaid(build_graph(self._only(self.ids[:_DRAWN])))), "mermaid"
+            )
+
+    def html(self, refresh_s: float | None) -> str:
+        selection, linkable = self.selection, frozenset(self.ids)
+        unfinished = selection.narrowed("status in (pending, running) or run.unsettled=1")
+        report = {
+            "about": self.about,
+            "notes": self.notes,
+            "refresh_s": refresh_s if refresh_s and unfinished.count() else None,
+            "overview": pages.overview_page(selection, linkable),
+            "pages": {run_id: pages.run_page(selection, run_id, linkable) for run_id in self.ids},
+            "columns": telling(self.listed),
+            "remarks": dict(zip(self.ids, self.listed._remarks, strict=True)),
+            "words": {w: Listing(self._only(self.ids, w), None, None).ids(None) for w in WORDS},
+            "facts": FACTS,
+            "band": BAND,
+        }
+        return document(report=report | self._values())
+
+    def _values(self) -> Row:
+        """Each run's values by label, without those that it lacks, and what each label is."""
+        keys = self.selection.keys
+        cells = fetch_cells(self.database, self.ids, keys.resolve_all(_COLUMNS))
+        runs = {row["id"]: {k: v for k, v in row.items() if v not in (None, [])} for row in cells}
+        described = [
+            {"label": label, "kind": "run", "key": label.removeprefix("run.")} for label in _COLUMNS
+        ]
+        for kind, fetch in ((ParamTerm, fetch_params), (MetricTerm, fetch_metrics)):
+            found = fetch(self.database, self.ids, None)
+            for term in (each.term(kind) for each in keys.known(found)):
+                better = guess_direction(term.key) or ""
+                described.append(
+                    {"label": term.label, "kind": kind.view, "key": term.key, "better": better}
+                )
+                for run_id, value in found[term.key_id].items():
+                    runs[run_id][term.label] = value
+        return {"runs": list(runs.values()), "keys": described}

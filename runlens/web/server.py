@@ -1,0 +1,142 @@
+"""`serve`: the pages over a live index. It only reads, and only for whoever has its token."""
+
+from __future__ import annotations
+
+import io
+import logging
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+import flask
+from waitress.server import create_server
+
+from runlens.errors import RunlensError
+from runlens.query.catalog import index_version
+from runlens.query.listing import Listing
+from runlens.query.lookup import find_run
+from runlens.query.selection import Selection
+from runlens.render.data import write_csv
+from runlens.rows import Row
+from runlens.store.database import connect
+from runlens.store.location import Location
+from runlens.web import pages, tables
+from runlens.web.markup import document, page_json, plotting_library
+from runlens.web.tables import State
+
+_LOOPBACK = "127.0.0.1"
+# Any port, since a tunnel may have another. A name that a stranger's DNS can point here is refused.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+Why = Callable[[Selection, int, int], Row]
+
+
+def _questions(why: Why) -> dict[str, Callable[[Selection, State], Row]]:
+    def compare(selection: Selection, state: State) -> Row:
+        refs = filter(None, state.get("runs", "").split(","))
+        ids = [find_run(selection.database, f"id:{ref}") for ref in refs]
+        html = pages.why_section(why(selection, *ids)) if len(ids) == 2 else ""
+        return tables.comparison(selection, ids) | {"html": html}
+
+    return {
+        "version": lambda selection, _: {"version": index_version(selection.database)},
+        "keys": lambda selection, _: {"keys": selection.keys.labels()},
+        "overview": lambda selection, _: pages.overview_page(selection),
+        "run": lambda s, state: pages.run_page(s, find_run(s.database, state.get("run", ""))),
+        "runs": tables.runs_table,
+        "groups": tables.groups_table,
+        "points": tables.points,
+        "compare": compare,
+    }
+
+
+def build_app(location: Location, token: str, why: Why) -> flask.Flask:
+    app, questions, request = (
+        flask.Flask(__name__, static_folder=None),
+        _questions(why),
+        flask.request,
+    )
+
+    @contextmanager
+    def selecting() -> Iterator[Selection]:
+        with closing(connect(location)) as database, database.snapshot():
+            yield Selection(database, request.args.get("filter"))
+
+    @app.before_request
+    def admit() -> None:
+        # In the URL and not in a cookie, which a browser would send to every port of this host.
+        given = request.args.get("token", "").encode(errors="replace")
+        if not _OWN_HOST.fullmatch(request.headers.get("Host", "")):
+            flask.abort(403, "Reach this server as localhost or 127.0.0.1.")
+        if not secrets.compare_digest(given, token.encode()):
+            flask.abort(403, "Open the whole URL that runlens serve printed, with its token.")
+
+    @app.after_request
+    def guard(response: flask.Response) -> flask.Response:
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    @app.get("/")
+    def shell() -> str:
+        return document(plots_at=f"_/plots.js?token={token}")
+
+    @app.get("/_/plots.js")
+    def library() -> flask.Response:
+        lasting = {"Cache-Control": "private, max-age=86400"}
+        return flask.Response(plotting_library(), mimetype="text/javascript", headers=lasting)
+
+    @app.get("/_/runs.csv")
+    def download() -> flask.Response:
+        state, out = request.args, io.StringIO()
+        try:
+            with selecting() as selection:
+                if state.get("by"):
+                    rows = tables.group_rows(selection, state, None)
+                else:
+                    rows = Listing(selection, state.get("columns"), state.get("sort")).rows(None)
+        except RunlensError as error:
+            flask.abort(400, str(error))
+        write_csv(out, rows.columns, ([row[name] for name in rows.columns] for row in rows))
+        return flask.Response(out.getvalue(), mimetype="text/csv")
+
+    @app.get("/_/<question>")
+    def ask(question: str) -> flask.Response:
+        if question not in questions:
+            flask.abort(404)
+        try:
+            with selecting() as selection:
+                answer = questions[question](selection, request.args)
+        except RunlensError as error:  # an answer like any other, which the page shows in place
+            answer = {"error": str(error)}
+        return flask.Response(page_json(answer), mimetype="application/json")
+
+    return app
+
+
+class Server:
+    """Listens from its creation. Port 0 takes any that is free."""
+
+    def __init__(self, location: Location, port: int, why: Why) -> None:
+        token = secrets.token_urlsafe(24)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a short queue is no news
+        try:
+            self._server = create_server(
+                build_app(location, token, why), host=_LOOPBACK, port=port, ident="runlens"
+            )
+        except OSError as error:
+            raise RunlensError(
+                f"cannot listen on port {port}: {error.strerror}; give another"
+            ) from None
+        self.url = f"http://{_LOOPBACK}:{self._server.effective_port}/?token={token}"  # type: ignore[union-attr]
+
+    def run(self) -> None:
+        """Until KeyboardInterrupt."""
+        self._server.run()

@@ -1,0 +1,131 @@
+// The source of a report: it answers as the server would, from the runs that the file holds.
+
+const REPORT = DATA.report;
+const matching = (state) => REPORT.runs.filter(parseFilter(state.filter ?? ""));
+const labelsOf = (text) => splitKeys(text).map((key) => findKey(key).label);
+
+// Numbers by value, then text, and last, either way, NaN and what is absent.
+function sorted(rows, orders) {
+  const ranked = (value) => {
+    if (value === undefined || value === null || value === "NaN") return [2, 0];
+    return Number.isNaN(heldNumber(value)) ? [1, spell(value)] : [0, heldNumber(value)];
+  };
+  return rows.toSorted((one, other) => {
+    for (const [label, sign] of orders) {
+      const [[rankA, a], [rankB, b]] = [ranked(one[label]), ranked(other[label])];
+      if (rankA !== rankB || a !== b) return rankA - rankB || (a < b ? -sign : sign);
+    }
+    return 0;
+  });
+}
+
+function orderOf(text, labelOf) {
+  return splitKeys(text).map((key) => [labelOf(key.replace(/^-/, "")), key[0] === "-" ? -1 : 1]);
+}
+
+function listed(state) {
+  const order = orderOf(state.sort, (key) => findKey(key).label);
+  const columns = state.columns ? labelsOf(state.columns) : [...new Set([...REPORT.columns, ...order.map(([label]) => label)])];
+  return { columns, rows: sorted(matching(state), order) };
+}
+
+function figuresOf(runs, metric) {
+  const values = runs.map((run) => heldNumber(run[metric])).filter((value) => !Number.isNaN(value));
+  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+  const std = Math.sqrt(values.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (values.length - 1));
+  const figures = { n: values.length, mean: values.length ? mean : null, std: values.length > 1 ? std : null };
+  return Object.entries(figures).map(([name, value]) => [`${name}(${metric})`, Number.isFinite(value ?? 0) ? value : String(value)]);
+}
+
+function grouped(state) {
+  const by = labelsOf(state.by);
+  const mentions = (key) => new RegExp(`(^|[\\s(,])(run\\.)?${key}\\b`).test(`${state.filter} ${state.by}`);
+  const runs = matching(state)
+    .filter((run) => (mentions("kind") || run.kind !== "sweep_master") && (mentions("counted") || run["run.counted"]))
+    .flatMap((run) => (by.includes("tag") ? (run.tag ?? [null]).map((tag) => ({ ...run, tag })) : run));
+  const known = REPORT.keys.filter((key) => key.kind === "metrics" && runs.some((run) => key.label in run));
+  const metrics = state.metrics ? labelsOf(state.metrics) : known.map((key) => key.label);
+  const rows = [...Map.groupBy(runs, (run) => JSON.stringify(by.map((label) => run[label]))).values()].map((own) =>
+    Object.fromEntries([
+      ...by.map((label) => [label, own[0][label]]),
+      ["n", own.length],
+      ...metrics.flatMap((metric) => figuresOf(own.filter((run) => mentions("status") || run.status !== "failed"), metric)),
+      ...Object.keys(DATA.glyphs).map((status) => [`status(${status})`, own.filter((run) => run.status === status).length]),
+    ]));
+  const order = [...orderOf(state.order, unquoteKey), ...by.map((label) => [label, 1])];
+  const notes = ["Sweep masters, runs set aside, NaNs and the metrics of failed runs are left out, unless asked for."];
+  return { columns: [...new Set([...by, "n", ...Object.keys(rows[0] ?? {})])], rows: sorted(rows, order), total: rows.length, notes };
+}
+
+function changeOf(before, now, better) {
+  const percent = now === before ? 0 : (100 * (now - before)) / Math.abs(before);
+  if (Number.isNaN(percent)) return "";
+  const size = Number.isFinite(percent) ? `${Number(percent.toPrecision(3))}%` : spell(now - before);
+  const isSame = Number(Math.abs(percent).toFixed(9)) < REPORT.band;
+  const trend = !better ? "" : isSame ? " same" : percent < 0 === (better === "lower") ? " better" : " worse";
+  return ` (${percent ? (percent > 0 ? "+" : "") + size : "="}${trend})`;
+}
+
+function heldRun(ref) {
+  const run = REPORT.runs.find((each) => `id:${each.id}` === ref || each.name === ref);
+  if (!run) throw new Refusal(`the run ${ref} is not in this report`);
+  return run;
+}
+
+function compared(state) {
+  const runs = state.runs.split(",").map((id) => heldRun(`id:${id}`));
+  const rows = REPORT.keys
+    .filter(({ kind, key, label }) => (kind !== "run" || REPORT.facts.includes(key)) && new Set(runs.map((run) => JSON.stringify(run[label]))).size > 1)
+    .map(({ kind, label, better }) => [kind.replace(/s$/, ""), label, ...runs.map((run, at) => {
+      const change = kind === "metrics" && at ? changeOf(heldNumber(runs[0][label]), heldNumber(run[label]), better) : "";
+      return label in run ? (kind === "params" && typeof run[label] !== "string" ? JSON.stringify(run[label]) : spell(run[label])) + change : "-";
+    })]);
+  const why = `For their commits and where their pipelines part, ask the index: runlens why id:${runs[0].id} id:${runs[1].id}`;
+  const html = runs.length === 2 ? notesOf([why])[0].outerHTML : "";
+  return { runs, rows, curves: runs.map((run) => REPORT.pages[run.id].curves), html };
+}
+
+function csvCell(value) {
+  if (typeof value === "number") return value;
+  const text = typeof value === "string" ? value.replace(/^(?= *[=+\-@\t\r\n])/, "'") : JSON.stringify(value ?? undefined) ?? "";
+  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+const ANSWERS = {
+  overview: () => REPORT.overview,
+  keys: () => ({ keys: REPORT.keys.map((key) => key.label) }),
+  run: (state) => REPORT.pages[heldRun(state.run).id],
+  runs(state) {
+    const { columns, rows: all } = listed(state);
+    const rows = all.slice(PAGE_ROWS * (Math.max(parseInt(state.page) || 1, 1) - 1)).slice(0, PAGE_ROWS);
+    const ids = rows.map((run) => run.id);
+    return { columns, rows, ids, remarks: ids.map((id) => REPORT.remarks[id]), total: all.length, notes: [] };
+  },
+  groups: grouped,
+  points(state) {
+    const labels = [state.x, state.y, state.colour].filter(Boolean).map((key) => findKey(key).label);
+    const runs = matching(state).filter((run) => labels[0] in run && labels[1] in run);
+    return { points: runs.map((run) => [run.id, run.name, ...labels.map((label) => run[label])]), total: runs.length };
+  },
+  compare: compared,
+};
+
+const source = {
+  ask: async (question, state) => ANSWERS[question](state),
+
+  csv(state) {
+    const { columns, rows } = state.by ? grouped(state) : listed(state);
+    const lines = [columns, ...rows.map((row) => columns.map((label) => row[label]))].map((cells) => `${cells.map(csvCell).join(",")}\n`);
+    URL.revokeObjectURL(this.file);
+    return (this.file = URL.createObjectURL(new Blob(lines, { type: "text/csv" })));
+  },
+
+  follow(redraw, say) {
+    say(REPORT.about);
+    document.getElementById("notes").append(...REPORT.notes.map((note) => element("p", { class: "note" }, note)));
+    if (REPORT.refresh_s) {
+      setInterval(() => document.activeElement.matches("input:not([type])") || location.reload(), 1000 * REPORT.refresh_s);
+    }
+    redraw();
+  },
+};

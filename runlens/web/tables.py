@@ -1,0 +1,80 @@
+"""The data behind the table of runs, its groups, its plot and a comparison."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from runlens.query.cells import fetch_cells
+from runlens.query.comparing import compare_runs
+from runlens.query.curves import fetch_curves
+from runlens.query.grouping import Grouping
+from runlens.query.listing import Listing
+from runlens.query.parser import quote_key
+from runlens.query.population import Population
+from runlens.query.selection import Selection
+from runlens.query.terms import ColumnTerm
+from runlens.render.comparison import side_by_side
+from runlens.rows import Row, Rows
+
+State = Mapping[str, str]  # what the page's URL holds
+PAGE_ROWS, MOST_GROUPS, MOST_POINTS = 50, 200, 5000
+_DEFAULT_COLUMNS = 10
+_ID, _NAME = ColumnTerm("id", "id"), ColumnTerm("name", "name")
+
+
+def _answer(rows: Rows, selection: Selection) -> Row:
+    notes = list(dict.fromkeys([*selection.notes, *rows.notes]))
+    return {"columns": rows.columns, "rows": rows, "total": rows.total, "notes": notes}
+
+
+def telling(rows: Rows) -> list[str]:
+    """The few of a listing's columns that say most."""
+    dropped = set(rows._droppable[: max(len(rows.columns) - _DEFAULT_COLUMNS, 0)])
+    return [label for label in rows.columns if label not in dropped]
+
+
+def runs_table(selection: Selection, state: State) -> Row:
+    page = state.get("page", "")
+    offset = PAGE_ROWS * max(int(page[:9]) - 1, 0) if page.isdecimal() else 0
+    listing = Listing(selection, state.get("columns"), state.get("sort"))
+    ids = listing.ids(PAGE_ROWS, offset)
+    rows = listing.rows_of(ids, for_people=True)
+    rows.total = selection.count()
+    rows.columns = columns = telling(rows)
+    rows[:] = [{label: row[label] for label in columns} for row in rows]
+    return _answer(rows, selection) | {"ids": ids, "remarks": rows._remarks}
+
+
+def group_rows(selection: Selection, state: State, limit: int | None) -> Rows:
+    population = Population(selection, state.get("by"))
+    grouping = Grouping(population, state.get("metrics") or None, None, False, False)
+    return grouping.rows(state.get("order"), limit)
+
+
+def groups_table(selection: Selection, state: State) -> Row:
+    rows = group_rows(selection, state, MOST_GROUPS)
+    rows.notes = [note.partition(": see n(")[0] for note in rows.notes]  # the counts stand inline
+    return _answer(rows, selection)
+
+
+def points(selection: Selection, state: State) -> Row:
+    """The newest runs that have both values, as id, name, x, y and any colour."""
+    terms = [
+        selection.keys.resolve(state[axis]) for axis in ("x", "y", "colour") if state.get(axis)
+    ]
+    having = selection.narrowed(" ".join(f"{quote_key(t.label)} is not missing" for t in terms[:2]))
+    ids, terms = Listing(having, None, None).ids(MOST_POINTS), [_ID, _NAME, *terms]
+    cells = fetch_cells(selection.database, ids, terms)
+    return {
+        "points": [[row[term.label] for term in terms] for row in cells],
+        "total": having.count() if len(ids) == MOST_POINTS else len(ids),
+    }
+
+
+def comparison(selection: Selection, run_ids: Sequence[int]) -> Row:
+    database = selection.database
+    return {
+        "runs": fetch_cells(database, run_ids, [_ID, _NAME]),
+        "rows": side_by_side(compare_runs(selection, run_ids)).rows,
+        "curves": [fetch_curves(database, run_id) for run_id in run_ids],
+    }

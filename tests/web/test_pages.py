@@ -1,0 +1,170 @@
+"""The pages in a real browser."""
+
+import csv
+import math
+from urllib.parse import urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.agents import PiProject, Tuning
+from tests.support.lab import build_lab
+
+expect.set_options(timeout=30_000)
+NASTY = "<script>alert(1)<%2Fscript><img src=x onerror=alert(1)> |`a`| %{x}"
+
+
+@pytest.fixture
+def lab(tree, index):
+    build_lab(tree, index, lambda moment: None)
+
+
+def names_in(page):
+    return page.locator("#results tbody a")
+
+
+def fill(page, **fields):
+    for name, text in fields.items():
+        page.locator(f"[name={name}]").fill(text)
+    page.keyboard.press("Enter")
+
+
+def test_filter_sort_open_follow_and_compare(lab, site, page):
+    page.goto(site())
+    expect(page.locator("[data-plot=timeline] .bars").first).to_be_attached()
+    page.get_by_role("link", name="Runs", exact=True).click()
+    fill(page, filter="f1 >")
+    expect(page.get_by_role("alert")).to_contain_text("expected a value")
+    fill(page, filter="f1 > 0.5", columns="name,status,f1")
+    expect(names_in(page)).to_have_text(["pipeline/evaluate_v2", "pipeline/evaluate"])
+    page.get_by_role("link", name="f1").click()
+    expect(names_in(page)).to_have_text(["pipeline/evaluate", "pipeline/evaluate_v2"])
+    page.reload()  # the URL holds the view
+    expect(names_in(page)).to_have_text(["pipeline/evaluate", "pipeline/evaluate_v2"])
+    for name in ("pipeline/evaluate", "pipeline/evaluate_v2"):
+        page.get_by_label(f"Compare {name}", exact=True).check()
+    page.get_by_role("link", name="Compare 2 runs").click()
+    expect(page.locator("td.better")).to_have_text("0.87 (+7.41% better)")
+    expect(page.locator("main")).to_contain_text("pipelines")
+    page.get_by_role("link", name="pipeline/evaluate", exact=True).click()
+    page.locator(".graph a", has_text="pipeline/train").click()
+    expect(page.locator("h1")).to_contain_text("pipeline/train")
+
+
+def test_groups_a_plot_and_a_download(lab, site, page):
+    state = {"filter": "name matches grid/*", "x": "optim.lr", "y": "val.loss", "logx": "on"}
+    page.goto(f"{site()}#/runs?{urlencode(state | {'colour': 'model.name'})}")
+    expect(page.locator("#scatter .scatterlayer .point")).to_have_count(12)
+    expect(page.locator("#scatter .legendtext")).to_have_text(["mlp", "vit"])
+    fill(page, by="model.name")
+    expect(page.locator("#results tbody tr").first).to_contain_text("0.545 ± 0.0399")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    rows = csv.DictReader(download.value.path().read_text().splitlines())
+    assert [(row["model.name"], row["n"]) for row in rows] == [("mlp", "6"), ("vit", "6")]
+
+
+def test_a_large_sweep_is_folded_and_leads_to_its_runs(lab, site, page):
+    page.goto(f"{site()}#/run?run=grid")
+    expect(page.locator(".graph .node")).to_have_count(2)
+    page.locator(".graph a", has_text="12 runs").focus()
+    page.keyboard.press("Enter")
+    expect(names_in(page)).to_have_count(12)
+
+
+def test_agents_get_their_own_tables(tree, index, site, page):
+    pi, tuning = PiProject(tree.root), Tuning(tree.root)
+    pi.run("run_top")
+    pi.run("run_child", "failed")
+    pi.event("run_top", "child.started", childRunId="run_child")
+    tuning.attempt("a", "01-nomem")
+    index.sync(tree.root)
+    url = site()
+    page.goto(f"{url}#/run?run=.pi/agent/runs/run_top")
+    expect(page.locator("main")).to_contain_text("worst status failed, total cost $1.0000")
+    expect(page.locator(".log").first).to_have_text("said by a1")
+    page.goto(f"{url}#/run?run=finetune/cases/a/r1")
+    expect(page.get_by_role("group", name="Tries")).to_contain_text("Wall clock")
+
+
+def test_whatever_a_run_recorded_stays_text(tree, index, site, page):
+    text = NASTY.replace("%2F", "/")
+    tree.run("up", {text: 1}, {"loss": 1})
+    tree.run(NASTY, {text: text}, note=text, prevs=["up"])
+    tree.finish(NASTY, "failed", message=text)
+    tree.write(f"{NASTY}/out.log", text)
+    index.sync(tree.root)
+    url, key = site(), "`" + text.replace("`", "``") + "`"
+    for route in (
+        "",
+        "runs?" + urlencode({"x": key, "y": "id", "colour": "note"}),
+        "run?" + urlencode({"run": NASTY}),
+        "compare?runs=" + ",".join(str(run["id"]) for run in index.runs()),
+    ):
+        page.goto(f"{url}#/{route}")
+        expect(page.locator("main[aria-busy=false]")).to_contain_text(text)
+        expect(page.locator("main img, main script")).to_have_count(0)
+
+
+def test_a_run_finishes_before_the_readers_eyes(tree, index, serve, page):
+    sweep = tree.sweep("s", ["running"] * 45)
+    index.sync(tree.root)
+    page.goto(serve("--watch") + "#/runs?sort=name")
+    row = page.get_by_role("row").filter(has_text="s/task_9")
+    expect(row).to_contain_text("running")
+    page.locator("[name=filter]").fill("half typed")
+    row.get_by_role("link").focus()
+    top = page.evaluate("window.unreloaded = scrollY")
+    sweep.set(9, "done", {"loss": 0.1})
+    expect(row).to_contain_text("complete")
+    expect(row.get_by_role("link")).to_be_focused()
+    expect(page.locator("[name=filter]")).to_have_value("half typed")
+    assert page.evaluate("[window.unreloaded, scrollY]") == [top, top] != [0, 0]
+
+
+def test_a_report_reloads_only_while_runs_are_unfinished(tree, index, tmp_path, page):
+    sweep, path = tree.sweep("s", ["running"]), tmp_path / "report.html"
+    index.sync(tree.root)
+    index.report(path, refresh="1s")
+    page.goto(path.as_uri() + "#/run?run=s")
+    expect(page.locator("h1")).to_contain_text("running")
+    sweep.set(0, "done")
+    index.sync()
+    index.report(path, refresh="1s")
+    expect(page.locator("h1")).to_contain_text("complete")
+    assert page.evaluate("DATA.report.refresh_s") is None
+
+
+def test_a_report_filters_and_sorts_as_the_index_does(tree, index, tmp_path, page):
+    values = [1, 1.5, -3, 1e-3, "1", "007", "vit", "a b", True, None, [1, 2], 2**64 - 1, math.inf]
+    for number, value in enumerate(values):
+        result = {"m": math.nan if number == 2 else number / 4} if number % 5 else None
+        tree.run(f"r{number}", {"p": value} if number else {"q": 1}, result, note=f"n{number % 3}")
+    tree.run("bad", status="failed", prevs=["r1"])
+    tree.run("r1", {"p": 1}, {"m": 0.5})
+    tree.tag("v1", "r3")
+    index.sync(tree.root, zone="UTC")
+    index.report(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    literals = ["1", "'1'", "007", "0.001", "vit", "true", "None", "inf", str(2**64 - 1), "-3"]
+    filters = [f"p {op} {each}" for op in ("=", "!=", "<", "ge") for each in literals]
+    filters += [f"{key} is {state}" for key in "pm" for state in ("missing", "not null", "nan")]
+    filters += [
+        *("p in (1, vit) or m > 2 and not note = n1", "not (m <= 1 or p contains 'a ')", "stale"),
+        *("name matches r[!1]*", "tag = v1", "tag != v1", "status = failed", "params.p not in (1)"),
+        *(
+            "started_at > 2025-01-01T00:10:00Z",
+            "finished_at < 2d ago",
+            "duration_s >= 60",
+            "unneeded",
+        ),
+    ]
+    ask = "state => source.ask('runs', state).then((found) => found.ids)"
+    for filter, sort in [
+        *((each, None) for each in filters),
+        ("", "-m"),
+        ("", "p"),
+        ("", "note,-p"),
+    ]:
+        expected = [row["id"] for row in index.runs(filter, columns="id", sort=sort)]
+        assert page.evaluate(ask, {"filter": filter, "sort": sort}) == expected, (filter, sort)
