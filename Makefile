@@ -6,7 +6,7 @@ DEMO_ROOT = $(if $(filter command line,$(origin ROOT)),"$(ROOT)")
 
 .PHONY: test lint docs demo mermaid bench
 
-test: .venv/.installed $(OLD_FLEXLOCKS)
+test: .venv/.installed $(OLD_FLEXLOCKS) .venv/producers/.installed
 	.venv/bin/pytest -n 2 $(ARGS)
 
 lint: .venv/.installed
@@ -35,7 +35,7 @@ bench: .venv-bench/.installed
 	.venv-bench/bin/python scripts/benchmark.py $(ARGS)
 
 .venv-bench/.installed: pyproject.toml | .venv-bench/bin/pip
-	.venv-bench/bin/python $(PIP) '.[parquet]' flexlock==0.10.0 mlflow playwright signac
+	.venv-bench/bin/python $(PIP) '.[parquet,postgres]' flexlock==0.10.0 mlflow playwright signac
 	@touch $@
 
 .venv/bin/pip .venv-demo/bin/pip .venv-bench/bin/pip:
@@ -49,6 +49,12 @@ bench: .venv-bench/.installed
 # Without the development tools, so that a first demo starts soon.
 .venv-demo/.installed: pyproject.toml | .venv-demo/bin/pip
 	.venv-demo/bin/python $(PIP) -e . flexlock==0.10.0
+	@touch $@
+
+# The real Hydra and MLflow write the tests' trees. Apart, since Hydra needs an older OmegaConf.
+.venv/producers/.installed: | .venv/.installed
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) 'hydra-core==1.3.*' 'mlflow-skinny==3.18.*'
 	@touch $@
 
 # The tests choose one of these by PYTHONPATH.

@@ -111,7 +111,7 @@ class Artifact:
 @dataclass(frozen=True, slots=True)
 class Curve:
     key: str
-    points: Sequence[tuple[float, float]]  # (step, value), by step
+    points: Sequence[tuple[float, float]]  # (step, value), by step, with the last and the extremes
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +141,7 @@ class Run:
 
     config: Mapping[str, Any] | None = None
     bookkeeping: frozenset[str] = frozenset()  # config keys, at any depth, that are no params
+    more_params: Mapping[str, Any] | None = None  # that are no part of the config
     results: Mapping[str, Any] | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     sections: Sequence[Block] = ()

@@ -12,6 +12,8 @@ from typing import Any
 # From here on, a float no longer tells neighbouring integers apart.
 EXACT_LIMIT = 2**53
 
+CURVE_FIGURES = (":last", ":min", ":max")  # after a curve's key, each names a metric
+
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I | re.A)
 _PATH_SYNTAX = re.compile(r"[\\.\[]")
 _strict = json.JSONEncoder(
@@ -158,7 +160,7 @@ def encode_param(value: Any) -> tuple[int, float | None, str]:
     if isinstance(value, int):
         return INT, as_float(value), str(value)
     if isinstance(value, float):
-        return FLOAT, None if math.isnan(value) else value, spell_float(value)
+        return FLOAT, None if math.isnan(value) else value + 0.0, spell_float(value)
     if value is None:
         return NULL, None, "null"
     text = _spaced(strict_value(value))

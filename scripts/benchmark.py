@@ -10,7 +10,7 @@ import sqlite3
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import asking, browsing, syncing
+from bench import asking, browsing, server, syncing
 from bench.measuring import heading
 from bench.shapes import shapes
 from bench.workspace import Workspace
@@ -20,7 +20,7 @@ PARTS = {
     for part in (
         *(syncing.first_sync, syncing.index_size, syncing.idle_sync, syncing.daemon),
         *(asking.whole_process, asking.in_process, asking.growth, asking.export),
-        *(browsing.first_page, shapes),
+        *(browsing.first_page, server.postgresql, shapes),
     )
 }
 

@@ -1,12 +1,20 @@
 import os
 import shutil
+from functools import partial
 
 import pytest
 
 import runlens
 from tests.support.commands import Cli
 from tests.support.corpus import VERSIONS, SyncedCorpus, build_corpora
+from tests.support.postgres import new_schema, running_server
 from tests.support.tree import Tree
+
+# The folders and files whose tests run on each database, and expect the same answers.
+ON_BOTH = {"store", "sync", "query", "test_export.py", "test_listing.py", "test_logs.py"}
+ON_BOTH |= {"test_okstra.py", "test_pi_subagent.py", "test_curves.py", "test_server.py"}
+ON_BOTH |= {"test_report.py", "test_commands.py", "test_sql.py", "test_mlflow.py"}
+ON_SQLITE_ONLY = {"test_sqlite_file.py", "test_costs.py"}
 
 
 @pytest.fixture(autouse=True)
@@ -18,9 +26,29 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_generate_tests(metafunc):
+    path = metafunc.definition.path
+    is_for_both = path.parent.name in ON_BOTH or path.name in ON_BOTH
+    if "backend" in metafunc.fixturenames and is_for_both and path.name not in ON_SQLITE_ONLY:
+        metafunc.parametrize("backend", ["sqlite", "postgresql"], indirect=True, scope="session")
+
+
 @pytest.fixture(scope="session")
-def new_db(tmp_path_factory):
-    """Makes index locations. The one place that knows which database the tests run on."""
+def backend(request):
+    return getattr(request, "param", "sqlite")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_db(request, backend, tmp_path_factory):
+    """Makes index locations, in the database that the test runs on."""
+    if backend == "postgresql":
+        return partial(new_schema, request.getfixturevalue("postgres"))
     return lambda: str(tmp_path_factory.mktemp("index") / "index.db")
 
 
@@ -86,6 +114,7 @@ def synced(request, corpus, new_db, tmp_path_factory):
 @pytest.fixture
 def statements(monkeypatch):
     """Collects the SQL and parameters of every question that is put to an index."""
+    from runlens.store.postgres import PostgresDatabase
     from runlens.store.sqlite import SqliteDatabase
 
     seen = []
@@ -101,4 +130,5 @@ def statements(monkeypatch):
 
     for name in ("rows", "stream"):
         watch(SqliteDatabase, name)
+        watch(PostgresDatabase, name)
     return seen

@@ -75,10 +75,22 @@ VIEWS = {
 }
 
 
+# For `runlens sql`, which registers the same with SQLite.
+MEDIAN = (
+    """CREATE FUNCTION rl_middle(double precision[]) RETURNS double precision LANGUAGE sql IMMUTABLE
+        AS 'SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY value) FROM unnest($1) value'""",
+    """CREATE AGGREGATE median(double precision)
+        (sfunc = array_append, stype = double precision[], finalfunc = rl_middle)""",
+)
+
+
 def upgrade() -> None:
     _create_tables()
     for name, query in VIEWS.items():
         op.execute(f"CREATE VIEW {name} AS {query}")
+    if op.get_context().dialect.name == "postgresql":
+        for statement in MEDIAN:
+            op.execute(statement)
 
 
 def _index(
@@ -101,6 +113,7 @@ def _create_tables() -> None:
         sa.Column("synced_at", TIME),
         sa.Column("available", SMALL, nullable=False),
         sa.Column("writes", ID),
+        sa.Column("sharers", TEXT),
         sqlite_autoincrement=True,
     )
     _index("ix_root_place", "rl_root", ["host", "path"], unique=True)
@@ -188,9 +201,10 @@ def _create_tables() -> None:
         "rl_curve",
         sa.Column("run_id", ID, nullable=False),
         sa.Column("key_id", ID, nullable=False),
+        sa.Column("seq", ID, nullable=False),
         sa.Column("step", REAL, nullable=False),
         sa.Column("value", REAL),
-        sa.PrimaryKeyConstraint("run_id", "key_id", "step", name="pk_rl_curve"),
+        sa.PrimaryKeyConstraint("run_id", "key_id", "seq", name="pk_rl_curve"),
         sqlite_with_rowid=False,
     )
     op.create_table(

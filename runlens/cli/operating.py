@@ -135,6 +135,8 @@ def timer(
         index.roots()  # a timer for an index that is not there would only ever fail
         # -P keeps a folder called runlens in the working directory from being imported.
         command = [sys.executable, "-P", "-m", "runlens", "sync", "--db", str(index._location)]
+        if index._location.secrets:
+            say("The password is left out: put it in ~/.pgpass, which only you can read.")
     command += ["--watch", "--interval", every.strip()] if daemon else ["--quiet"]
     command += ["--keep-changes", f"{parse_duration(keep_changes):.0f}s"] if keep_changes else []
     if cron:

@@ -126,6 +126,9 @@ def sync(
     follow_symlinks: Annotated[
         bool | None, typer.Option(help="Enter links that lead out of the root. Remembered.")
     ] = None,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="On PostgreSQL: other hosts see the same disk there.")
+    ] = False,
     allow_empty: Annotated[
         bool, typer.Option("--allow-empty", help="Believe an empty root, and remove its runs.")
     ] = False,
@@ -148,6 +151,7 @@ def sync(
                 mappings=_mappings(mappings),
                 zone=zone,
                 follow_symlinks=follow_symlinks,
+                shared=shared,
                 allow_empty=allow_empty,
                 workers=workers,
                 lock_timeout=lock_timeout,

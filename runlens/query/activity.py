@@ -11,6 +11,7 @@ from runlens.query.selection import Selection
 from runlens.query.sql import Sql, limit_clause
 from runlens.rows import Row, Rows
 from runlens.store.database import Database
+from runlens.store.roots import own_roots
 
 _USAGE_KEYS = {
     "model": "u.model",
@@ -115,9 +116,9 @@ def list_artifacts(selection: Selection, types: KeyList, by: str | None, limit: 
 
 def find_logs(database: Database, run_id: int, types: KeyList, task_id: str | None) -> list[Row]:
     """Each log's type, and either its stored `text`, or its `path`, `log_base` and `refusal`."""
-    ((name, own_task, sections),) = database.rows(
-        "SELECT r.name, r.task_id, d.sections FROM rl_run r JOIN rl_document d ON d.run_id = r.id "
-        f"WHERE r.id = {run_id:d}"
+    ((name, root_id, own_task, sections),) = database.rows(
+        "SELECT r.name, r.root_id, r.task_id, d.sections FROM rl_run r "
+        f"JOIN rl_document d ON d.run_id = r.id WHERE r.id = {run_id:d}"
     )
     files = database.dicts(
         "SELECT type, path, log_base, refusal, task_id FROM rl_artifact "
@@ -131,6 +132,9 @@ def find_logs(database: Database, run_id: int, types: KeyList, task_id: str | No
         if section.get("log_type")
     ]
     logs += [file for file in files if file["task_id"] in (None, task_id or own_task)]
+    if root_id not in (root.id for root in own_roots(database)):
+        for file in files:  # the same path here is another file
+            file["refusal"] = "it is on another host"
     wanted, present = split_keys(types), list(dict.fromkeys(log["type"] for log in logs))
     if absent := [kind for kind in wanted if kind not in present]:
         raise RunlensError(f"{name} has no {absent[0]} log; it has {', '.join(present) or 'none'}")

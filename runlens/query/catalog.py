@@ -41,8 +41,11 @@ def index_version(database: Database) -> str:
 def freshness_notes(database: Database) -> list[str]:
     """Why an answer may not be what the disk would say."""
     notes = []
+    place = (
+        "coalesce(nullif(host, '') || ':', '') || path" if database.location.is_server else "path"
+    )
     for path, available, synced_at in database.rows(
-        "SELECT path, available, synced_at FROM rl_root "
+        f"SELECT {place}, available, synced_at FROM rl_root "
         "WHERE available = 0 OR synced_at IS NULL OR synced_at < :old ORDER BY path",
         {"old": stored(ago(_OLD_S))},
     ):

@@ -70,8 +70,8 @@ class Grouping:
     def _measured(self, value: str) -> str:
         return value if self.with_failed else f"CASE WHEN r.status <> 'failed' THEN {value} END"
 
-    def _chosen(self, sql: Sql) -> str:
-        """A row for each run: its group's keys, its numbers and its place in the group."""
+    def _per_run(self, sql: Sql) -> list[str]:
+        """Each run's numbers, and its place in its group."""
         columns = [
             f"{self._measured(term.number(sql))} AS v{at}" for at, term in enumerate(self.metrics)
         ]
@@ -91,14 +91,14 @@ class Grouping:
             keys = ", ".join(self.population.group_keys(sql))
             window = f"{'PARTITION BY ' + keys if keys else ''} ORDER BY {', '.join(order)}"
             columns.append(f"row_number() OVER ({window}, r.name, r.root_id) AS place")
-        return self.population.select(sql, columns)
+        return columns
 
     def _figures(self, sql: Sql) -> dict[str, str]:
         """Each aggregate, by its label."""
         figures = {"n": "count(*)"}
         for at, term in enumerate(self.metrics):
-            value, summable = f"v{at}", sql.dialect.summable(f"v{at}")
-            found = [f"count({value})", f"avg({summable})", f"stddev({summable})"]
+            value = f"v{at}"
+            found = [f"count({value})", sql.dialect.mean(value), sql.dialect.deviation(value)]
             found += [f"min({value})", f"max({value})"]
             figures |= {f"{n}({term.label})": f for n, f in zip(_FIGURES, found, strict=True)}
         figures |= status_counts()
@@ -147,8 +147,10 @@ class Grouping:
                 f"g.{n}" for n, t in zip(names, self.keys, strict=True) if isinstance(t, TagTerm)
             ]
             shown += [tags[0] if tags else "NULL", "g.sample", "count(*) OVER ()", lost]
+        chosen = self.population.select(sql, lambda: self._per_run(sql))
+        # A subquery that is not materialised would be run again for each figure.
         return (
-            f"WITH chosen AS MATERIALIZED (\n{self._chosen(sql)}\n), gathered AS (\n"
+            f"WITH chosen AS {'MATERIALIZED ' * ('(SELECT' in chosen)}(\n{chosen}\n), gathered AS (\n"
             f"SELECT {', '.join([*names, 'min(id) AS sample'])},\n  "
             + ",\n  ".join(aggregates)
             + f"\nFROM chosen{' GROUP BY ' + ', '.join(names) if names else ''} HAVING {having}\n)\n"
@@ -195,7 +197,7 @@ class Grouping:
 
 
 def status_counts() -> dict[str, str]:
-    return {f"status({name})": f"count(CASE WHEN status = '{name}' THEN 1 END)" for name in Status}
+    return {f"status({name})": f"count(*) FILTER (WHERE status = '{name}')" for name in Status}
 
 
 def _name_the_undefined(group: Row, metric: str) -> None:

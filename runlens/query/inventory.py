@@ -71,7 +71,7 @@ def _metrics(selection: Selection) -> dict[int, Row]:
     sql = selection.new_sql()
     rows = selection.database.dicts(
         'SELECT key_id, count(*) AS n, count(DISTINCT value) AS "distinct", min(value) AS min, '
-        f"max(value) AS max, avg({sql.dialect.summable('value')}) AS mean, "
+        f"max(value) AS max, {sql.dialect.mean('value')} AS mean, "
         "count(*) - count(value) AS nan "
         f"FROM rl_metric WHERE {selection.among(sql, 'run_id')} GROUP BY key_id",
         sql.params,

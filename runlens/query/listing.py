@@ -12,6 +12,7 @@ from runlens.query.sql import Sql, limit_clause, quote_name
 from runlens.query.terms import ColumnTerm, KeyedTerm, MetricTerm, ParamTerm, Term
 from runlens.rows import Rows
 from runlens.store.database import id_list
+from runlens.values import CURVE_FIGURES
 
 _FOR_PEOPLE = ("name", "status", "started_at", "duration_s")
 _FOR_PROGRAMS = ("id", "name", "path", "source", "kind", "status", "started_at", "duration_s")
@@ -103,7 +104,8 @@ class Listing:
         ]
         results = [each.term(MetricTerm) for each in known if each.id in metrics]
         varied.sort(key=lambda term: -len(params[term.key_id]))
-        results.sort(key=lambda term: (":" in term.key, -len(metrics[term.key_id])))
+        results = [t for t in results if not (for_people and t.key.endswith(CURVE_FIGURES))]
+        results.sort(key=lambda term: -len(metrics[term.key_id]))
         tested = [term for term in self.selection.terms if isinstance(term, KeyedTerm)]
         sorted_by = [term for term, _ in self.order]
         unique: dict[tuple[type, str], Term] = {}

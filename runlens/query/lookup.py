@@ -56,6 +56,14 @@ def _readings(database: Database, text: str) -> Iterator[tuple[str, dict[str, An
 
 def _as_path(database: Database, text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     roots = database.rows("SELECT id, path FROM rl_root")
+    if database.location.is_server:  # a path means this host's, if it has one
+        from runlens.store.roots import own_roots
+
+        yield from _in_roots([(root.id, root.path) for root in own_roots(database)], text)
+    yield from _in_roots(roots, text)
+
+
+def _in_roots(roots: list[tuple[int, str]], text: str) -> Iterator[tuple[str, dict[str, Any]]]:
     expanded = os.path.expanduser(text)
     for path in dict.fromkeys([os.path.realpath(expanded), os.path.abspath(expanded)]):
         holding = [(number, root) for number, root in roots if f"{path}/".startswith(f"{root}/")]

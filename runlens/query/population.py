@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from runlens.query.cells import fetch_cells
 from runlens.query.parser import KeyList, split_keys
@@ -10,6 +10,7 @@ from runlens.query.selection import Selection
 from runlens.query.sql import Sql, quote_name
 from runlens.query.terms import KeyedTerm, MetricTerm, ParamTerm, TagTerm, Term, param_identity
 from runlens.rows import Row
+from runlens.values import CURVE_FIGURES
 
 _TAKEN = frozenset({"n", "best", "best_id", "first", "first_id", "repeated_s"})
 
@@ -72,25 +73,27 @@ class Population:
         return [each.term(ParamTerm) for each in self.selection.keys.known(k for (k,) in rows)]
 
     def metrics(self) -> list[Term]:
-        """Those that any of the runs has, commonest first."""
+        """Those that any of the runs has, commonest first, without the figures of curves."""
         sql = self.selection.new_sql()
         statement = f"SELECT key_id, count(*) FROM rl_metric WHERE run_id IN ({self.ids(sql)})"
         counts = dict(self.database.rows(f"{statement} GROUP BY key_id", sql.params))
-        known = self.selection.keys.known(counts)
-        known.sort(key=lambda each: (":" in each.key, -counts[each.id]))
+        known = [k for k in self.selection.keys.known(counts) if not k.key.endswith(CURVE_FIGURES)]
+        known.sort(key=lambda each: (-counts[each.id], each.id))
         return [each.term(MetricTerm) for each in known]
 
     def group_keys(self, sql: Sql) -> list[str]:
         return ["own.tag" if isinstance(t, TagTerm) else t.group_key(sql) for t in self.keys]
 
-    def select(self, sql: Sql, columns: Sequence[str] = ()) -> str:
+    def select(self, sql: Sql, more: Callable[[], list[str]] = list) -> str:
         """Each run's id, status and keys `k0`, `k1`…. By tag, a run counts under each of its tags."""
+        sql.begin_joins()
         keys = [f"{key} AS k{at}" for at, key in enumerate(self.group_keys(sql))]
+        columns, joins = more(), sql.end_joins()
         by_tag = any(isinstance(term, TagTerm) for term in self.keys)
         return (
             "SELECT "
             + ",\n  ".join(["r.id, r.status", *keys, *columns])
-            + f"\nFROM runs r{' LEFT JOIN tags own ON own.run_id = r.id' if by_tag else ''}"
+            + f"\nFROM runs r{joins}{' LEFT JOIN tags own ON own.run_id = r.id' if by_tag else ''}"
             + f"\nWHERE {self.where(sql)}"
         )
 

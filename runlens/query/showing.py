@@ -8,6 +8,7 @@ from typing import Any
 from runlens.errors import RunlensError
 from runlens.query import relations
 from runlens.query.cells import fetch_tags, table_of
+from runlens.query.curves import fetch_curves
 from runlens.query.selection import Selection
 from runlens.query.terms import BARE_COLUMNS
 from runlens.rows import Row
@@ -64,6 +65,7 @@ def describe_run(selection: Selection, run_id: int, task_id: str | None = None) 
         "problems": table_of(
             database, f"SELECT path, message, since FROM rl_problem {own} ORDER BY seq"
         ),
+        "curves": fetch_curves(database, run_id),
         "sections": json.loads(sections or "[]"),
     }
 

@@ -8,6 +8,8 @@ from typing import Any
 from runlens.store.dialect import Dialect
 from runlens.values import PARAM_TYPES, clean_text
 
+_MOST_JOINS = 7  # PostgreSQL plans no more than eight tables at once
+
 
 class Sql:
     """Collects a statement's parameters.
@@ -20,6 +22,26 @@ class Sql:
         self.dialect = dialect
         self.public = public
         self.params: dict[str, Any] = {}
+        self._joins: dict[tuple[str, int], str] | None = None
+
+    def begin_joins(self) -> None:
+        """Until `end_joins`, reach params and metrics by joins, which is faster over many runs."""
+        self._joins = None if self.public else {}
+
+    def joined(self, table: str, key_id: int) -> str | None:
+        """The alias of the run's row for that key, if it can be joined."""
+        joins = self._joins
+        if joins is None or (len(joins) >= _MOST_JOINS and (table, key_id) not in joins):
+            return None
+        return joins.setdefault((table, key_id), f"j{len(joins)}")
+
+    def end_joins(self) -> str:
+        """What must follow `FROM runs r`."""
+        joins, self._joins = self._joins or {}, None
+        return "".join(
+            f" LEFT JOIN {table} {alias} ON {alias}.run_id = r.id AND {alias}.key_id = {key_id:d}"
+            for (table, key_id), alias in joins.items()
+        )
 
     def value(self, value: str | float | None) -> str:
         if isinstance(value, str):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from runlens.errors import UsageError
 from runlens.query.parser import quote_key
 from runlens.query.sql import Sql
@@ -97,6 +99,9 @@ class KeyedTerm(Term):
         return f"{self.table} p WHERE p.key_id = {self.key_id:d}"
 
     def select(self, sql: Sql, expression: str) -> str:
+        if alias := sql.joined(self.table, self.key_id):
+            own = re.sub(r"\bp\.", f"{alias}.", expression)
+            return f"CASE WHEN {alias}.run_id IS NOT NULL THEN {own} END"
         # A subquery, because SQLite materialises a LEFT JOIN to a view and allows only 64 joins.
         return f"(SELECT {expression} FROM {self.source(sql)} AND p.run_id = r.id)"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from runlens.render.blocks import stored_block
+from runlens.render.sparklines import curves_table
 from runlens.render.text import spell, spell_bytes
 from runlens.rows import Row
 from runlens.sections import Block, Fields, Table
@@ -22,7 +23,8 @@ def run_title(run: Row) -> str:
     return f"{run['name']}: {status_with(run['status'], run['remark'])}"
 
 
-def run_blocks(run: Row, *, with_relatives: bool = True) -> list[Block]:
+def run_blocks(run: Row, *, with_drawings: bool = True) -> list[Block]:
+    """Without `with_drawings`, the caller shows its relatives and curves in a way of its own."""
     own_word = run["native_status"] if run["native_status"] != run["status"] else None
     error = ": ".join(filter(None, (run["error_type"], run["error_message"])))
     tasks = run["tasks"] if isinstance(run["tasks"], dict) else {}
@@ -46,7 +48,7 @@ def run_blocks(run: Row, *, with_relatives: bool = True) -> list[Block]:
         ("tasks", ", ".join(f"{count} {name}" for name, count in tasks.items() if count)),
         ("fingerprint", run["fingerprint"]),
     ]
-    relatives = run["lineage"] if with_relatives else {}
+    relatives = run["lineage"] if with_drawings else {}
     artifacts = [
         (
             item["type"],
@@ -62,6 +64,7 @@ def run_blocks(run: Row, *, with_relatives: bool = True) -> list[Block]:
         ),
         *map(stored_block, run["sections"]),
         Fields("Results", [(key, _leaf(value)) for key, value in flatten(run["results"]).items()]),
+        curves_table(run["curves"] if with_drawings else {}),
         Fields("Config", [(key, _exact(value)) for key, value in flatten(run["config"]).items()]),
         *(_relatives(way.capitalize(), found) for way, found in relatives.items()),
         Table("Inputs", ("type", "name", "hash"), [tuple(item.values()) for item in run["inputs"]]),

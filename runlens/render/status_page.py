@@ -72,7 +72,16 @@ def status_blocks(status: Row) -> list[Block]:
             ("path", "message"),
             [(problem["path"], problem["message"]) for problem in status["problems"]],
         ),
-        Fields("Index", [(root_state(root), root["path"]) for root in status["roots"]]),
+        Fields("Index", root_items(status["roots"])),
+    ]
+
+
+def root_items(roots: list[Row]) -> list[tuple[str, str]]:
+    """Each root's state and place, with its host where there are several."""
+    names_hosts = len({root["host"] for root in roots}) > 1
+    return [
+        (_root_state(root), f"{root['host'] or 'shared'}:" * names_hosts + root["path"])
+        for root in roots
     ]
 
 
@@ -82,6 +91,6 @@ def _progress(sweep: Row) -> str:
     return f"{'█' * full}{'░' * (_BAR - full)} {ended}/{sweep['total']}"
 
 
-def root_state(root: Row) -> str:
+def _root_state(root: Row) -> str:
     age = f"synced {spell_age(root['synced_at'])}" if root["synced_at"] else "never fully synced"
     return age if root["available"] else f"unavailable; {age}"

@@ -2,6 +2,8 @@
 
 from runlens.sources.base import Source
 from runlens.sources.flexlock import FlexlockSource
+from runlens.sources.hydra import HydraSource
+from runlens.sources.mlflow import MlflowSource
 from runlens.sources.okstra import OkstraSource
 from runlens.sources.pi_subagent import PiSubagentSource
 from runlens.sources.zenera import ZeneraSource
@@ -11,4 +13,6 @@ SOURCES: tuple[Source, ...] = (
     FlexlockSource(),
     ZeneraSource(),
     OkstraSource(),
+    MlflowSource(),
+    HydraSource(),
 )

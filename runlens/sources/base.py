@@ -8,7 +8,7 @@ from typing import Any
 
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
-from runlens.model import Reading
+from runlens.model import Reading, Run
 from runlens.sources.differences import Shown, config_differences
 
 
@@ -30,6 +30,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, reader: Reader) -> Reading | None:
         """The unit at `reader.directory`. None passes it to the next source that claims it."""
+
+    def enrich(self, reader: Reader, run: Run) -> Run:
+        """Adds to a run that an earlier source read from a directory that this one claims too."""
+        return run
 
     def read_part(self, reader: Reader, part: str) -> Reading:
         """One of the `parts` that `read` gave for `reader.directory`."""

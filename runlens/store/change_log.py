@@ -7,6 +7,7 @@ from typing import Any
 
 from runlens.store import schema
 from runlens.store.connection import Connection
+from runlens.store.sqlite_writing import SqliteConnection
 from runlens.times import ago, now, stored
 
 
@@ -23,7 +24,7 @@ def prune_changes(connection: Connection, age_s: float) -> None:
 
 
 def continue_log(
-    connection: Connection,
+    connection: SqliteConnection,
     old_changes: Sequence[tuple[Any, ...]],
     old_statuses: Mapping[tuple[int, str], str] | None,
     last_seq: int,

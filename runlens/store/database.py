@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
+from runlens.errors import RunlensError
 from runlens.store.dialect import Dialect
 from runlens.store.location import Location
 
@@ -63,6 +64,18 @@ class Database(ABC):
         return rows[0][0] if rows else None
 
 
+def no_index(location: Location) -> RunlensError:
+    return RunlensError(f"no index at {location}: run `runlens sync ROOT` first, or give --db")
+
+
+def known_revision(revision: str, location: Location) -> str:
+    if revision not in REVISIONS:
+        raise RunlensError(
+            f"{location} is from a newer runlens (format {revision}): upgrade runlens to use it"
+        )
+    return revision
+
+
 def id_list(ids: Iterable[int]) -> str:
     """Integers for `IN (...)`, written out because there may be more than can be bound."""
     return ",".join(f"{number:d}" for number in ids) or "NULL"
@@ -70,11 +83,21 @@ def id_list(ids: Iterable[int]) -> str:
 
 def connect(location: Location) -> Database:
     """Open an existing index, first migrating one that an earlier runlens wrote."""
-    from runlens.store.sqlite import SqliteDatabase, revision_of
+    if location.is_server:
+        from runlens.store.postgres import PostgresDatabase, server_revision
 
-    if revision_of(location, must_exist=True) != REVISIONS[-1]:
+        database: Database = PostgresDatabase(location)
+        revision = server_revision(database, must_exist=True)
+    else:
+        from runlens.store.sqlite import SqliteDatabase, revision_of
+
+        revision = revision_of(location, must_exist=True)
+        database = SqliteDatabase(location)
+    if revision != REVISIONS[-1]:
         from runlens.store.writing import open_for_writing
 
-        with open_for_writing(location):
-            pass
-    return SqliteDatabase(location)
+        with ExitStack() as on_failure:
+            on_failure.callback(database.close)
+            with open_for_writing(location):
+                on_failure.pop_all()
+    return database

@@ -4,20 +4,28 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from runlens.errors import UsageError
 
 FOLDER = ".runlens"
 _DEFAULT = os.path.join(FOLDER, "index.db")
+_SERVER = "postgresql://"
+_QUERY_FIRST = re.compile(r"[^@/]*/[^@?]*\?\w+=|[^@:]*\?\w+=")
 _URL = re.compile(r"([a-z][a-z0-9]*)(?:\+\w+)?://", re.I)
 
 
 @dataclass(frozen=True, slots=True)
 class Location:
-    """The absolute path of a SQLite file."""
+    """The absolute path of a SQLite file, or a PostgreSQL URL with its secrets kept apart."""
 
     target: str
+    secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def is_server(self) -> bool:
+        return self.target.startswith(_SERVER)
 
     def __str__(self) -> str:
         return self.target
@@ -31,10 +39,31 @@ def locate(db: str | os.PathLike[str] | Location | None = None) -> Location:
     if not named:
         return Location(_nearest() or os.path.abspath(_DEFAULT))
     if scheme := _URL.match(named):
+        if scheme[1].lower() in ("postgresql", "postgres"):
+            return _server(named[scheme.end() :])
         if scheme[1].lower() != "sqlite":
-            raise UsageError(f"an index cannot be kept in {scheme[1]}: give the path of a file")
+            raise UsageError(
+                f"an index cannot be kept in {scheme[1]}: give a file, or a postgresql:// URL"
+            )
         named = named[scheme.end() :].removeprefix("/")
     return Location(os.path.realpath(os.path.expanduser(named)))
+
+
+def _server(rest: str) -> Location:
+    # A password may hold an unescaped `@` or `/`, and no piece of it must be taken for a host.
+    account, _, place = ("", "", rest) if _QUERY_FIRST.match(rest) else rest.rpartition("@")
+    user, has_password, password = account.partition(":")
+    secrets = {"password": unquote(password)} if has_password else {}
+    address, _, query = place.partition("?")
+    options = []
+    for option in filter(None, query.split("&")):
+        name, _, value = map(unquote, option.partition("="))
+        if name.endswith("password"):
+            secrets[name] = value
+        else:
+            options.append(option)
+    url = f"{_SERVER}{user}{'@' * bool(user)}{address}{'?' * bool(options)}{'&'.join(options)}"
+    return Location(url, secrets)
 
 
 def _nearest() -> str | None:

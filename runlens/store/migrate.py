@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from importlib import resources
 
-from runlens.store.connection import Connection
+import sqlalchemy as sa
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: sa.Connection) -> None:
     """Apply every missing migration. The caller holds the one transaction around them all."""
     from alembic import command
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection.core})
+    config = Config(attributes={"connection": connection})
     folder = str(resources.files("runlens.migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))
     command.upgrade(config, "head")

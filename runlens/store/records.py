@@ -12,7 +12,14 @@ from typing import Any, NamedTuple
 from runlens.masking import error_signature, mask_text, mask_value, may_hold_secret
 from runlens.model import Block, Edge, Input, Project, Run, Tag, path_alias
 from runlens.times import stored
-from runlens.values import clean_text, encode_param, flatten, metric_value, strict_json
+from runlens.values import (
+    CURVE_FIGURES,
+    clean_text,
+    encode_param,
+    flatten,
+    metric_value,
+    strict_json,
+)
 
 TAG = "tag"
 _LONGEST_KEY = 500
@@ -108,7 +115,7 @@ def _count(value: int | None) -> int | None:
 
 
 def _real(value: float | None) -> float | None:
-    return None if value is None or math.isnan(value) else float(value)
+    return None if value is None or math.isnan(value) else float(value) + 0.0  # no -0.0
 
 
 def _masked(value: Any) -> tuple[Any, str | None]:
@@ -198,19 +205,38 @@ def run_record(run: Run, root: str) -> RunRecord:
     return RunRecord(name, slot, run.status.value, digest, columns, rows, aliases, links)
 
 
+def _curve_figures(
+    curves: dict[str, Sequence[tuple[float, float]]], params: dict[str, Any]
+) -> dict[str, float | None]:
+    """The bare key is the last value too, unless that would make a param's name ambiguous."""
+    figures: dict[str, float | None] = {}
+    for key, points in curves.items():
+        last, known = points[-1][1], [value for _, value in points if not math.isnan(value)]
+        found = (last, min(known, default=math.nan), max(known, default=math.nan))
+        figures |= {} if key in params else {key: last}
+        figures |= {key + ending: value for ending, value in zip(CURVE_FIGURES, found, strict=True)}
+    return figures
+
+
 def _child_rows(run: Run) -> dict[str, Rows]:
     config, config_json = _masked(run.config)
     results, results_json = _masked(run.results)
     metrics = {_key(key): metric_value(leaf) for key, leaf in flatten(results or {}).items()}
+    params = flatten(config or {}, run.bookkeeping)
+    params = flatten(mask_value(run.more_params)) | params if run.more_params else params
+    curves = {_key(mask_text(curve.key)): curve.points for curve in run.curves if curve.points}
+    if curves:
+        final = {key: value for key, value in metrics.items() if value is not None}
+        metrics = _curve_figures(curves, params) | final
     document = (config_json, results_json, _masked(run.details)[1], _sections(run.sections))
     return {
         "rl_document": [document],
-        "rl_param": _param_rows(flatten(config or {}, run.bookkeeping)),
+        "rl_param": _param_rows(params),
         "rl_metric": [(key, _real(value)) for key, value in metrics.items() if value is not None],
         "rl_curve": [
-            (_key(curve.key), float(step), _real(value))
-            for curve in run.curves
-            for step, value in curve.points
+            (key, seq, float(step), _real(value))
+            for key, points in curves.items()
+            for seq, (step, value) in enumerate(points)
         ],
         "rl_task": [
             (

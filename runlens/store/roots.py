@@ -33,6 +33,7 @@ class Root:
     path: str
     options: RootOptions
     readers: str | None  # the sources' versions when it was last read
+    sharers: tuple[str, ...] = ()  # on a shared disk, whose `host` is empty, the hosts that sync it
 
     def holds(self, path: str) -> bool:
         return f"{path}/".startswith(self.path.rstrip("/") + "/")
@@ -43,16 +44,36 @@ def this_host() -> str:
 
 
 def all_roots(connection: Connection | Database) -> list[Root]:
-    rows = connection.rows("SELECT id, host, path, options, readers FROM rl_root ORDER BY path, id")
+    rows = connection.rows(
+        "SELECT id, host, path, options, readers, coalesce(sharers, '[]') FROM rl_root ORDER BY path, id"
+    )
     return [
-        Root(number, host, path, RootOptions(**json.loads(options)), readers)
-        for number, host, path, options, readers in rows
+        Root(
+            number, host, path, RootOptions(**json.loads(options)), readers, (*json.loads(sharers),)
+        )
+        for number, host, path, options, readers, sharers in rows
     ]
 
 
 def own_roots(connection: Connection | Database) -> list[Root]:
     """The roots that this host may sync. A file's are all its own, whatever the host is called."""
-    return all_roots(connection)
+    roots, host = all_roots(connection), this_host()
+    return [r for r in roots if host in (r.host, *r.sharers) or not connection.location.is_server]
+
+
+def share_root(connection: Connection, path: str, *, is_declared: bool) -> None:
+    """Joins the shared root that holds `path`. If `is_declared`, one host's root there becomes shared."""
+    roots, host = all_roots(connection), this_host()
+    holding = [root for root in roots if root.holds(path) and (is_declared or not root.host)]
+    if len(holding) > 1:
+        raise RunlensError(
+            f"{path} is in roots of {' and '.join(root.host or 'a shared disk' for root in holding)}: "
+            "to share it, first run `runlens roots remove` on all but one of those hosts"
+        )
+    for root in (root for root in holding if host not in root.sharers):
+        refuse_overlap(root.path, [other for other in own_roots(connection) if other.id != root.id])
+        sharers = sorted({*root.sharers, root.host, host} - {""})
+        update_root(connection, root.id, host="", sharers=json.dumps(sharers))
 
 
 def real_path(path: str | os.PathLike[str]) -> str:
@@ -69,7 +90,9 @@ def find_root(connection: Connection, named: str | os.PathLike[str]) -> Root:
         for root in roots:
             if root.path == path:
                 return root
-    raise RunlensError(f"{real_path(named)} is no root of this index here: see `runlens roots`")
+    raise RunlensError(
+        f"{real_path(named)} is no root of this index on this host: see `runlens roots`"
+    )
 
 
 def refuse_overlap(path: str, others: list[Root]) -> None:

@@ -27,8 +27,7 @@ class RunRows:
         self._key_ids: dict[str, int] = {}
 
     def write(self, records: Mapping[int, RunRecord], stored: Collection[int]) -> None:
-        """`stored` are those of the runs that have rows already."""
-        self._intern(records.values())
+        """`stored` are those of the runs that have rows already. Intern their keys first."""
         key_ids = self._key_ids
         for table in (*_KEYED, *_PLAIN):
             found = [(run, record.rows.get(table.name, ())) for run, record in records.items()]
@@ -55,7 +54,8 @@ class RunRows:
                 self.connection.execute(f"DELETE FROM {table.name} WHERE run_id IN ({listed})")
             self.connection.execute(f"DELETE FROM rl_run WHERE id IN ({listed})")
 
-    def _intern(self, records: Collection[RunRecord]) -> None:
+    def intern_keys(self, records: Collection[RunRecord]) -> None:
+        """In a transaction of its own, so that a writer of another root never waits on a key."""
         # In the order first met, which is the order in which columns are shown.
         used = {
             row[0]: None
@@ -67,5 +67,7 @@ class RunRows:
         unknown = [key for key in used if key not in self._key_ids]
         self._key_ids.update(self.connection.rows_among(lookup, unknown))
         if new := [key for key in unknown if key not in self._key_ids]:
-            self.connection.add_keys(new)
+            with self.connection.transaction():
+                self.connection.serialize()
+                self.connection.add_keys(new)
             self._key_ids.update(self.connection.rows_among(lookup, new))

@@ -13,9 +13,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from runlens.store import sqlite
+from runlens.store.database import known_revision
 from runlens.store.location import Location
 from runlens.store.roots import Root, RootOptions
-from runlens.store.writing import create_index
+from runlens.store.sqlite_writing import create_index
 
 _PAGE = 4096
 _PAGE_COUNT = slice(28, 32)
@@ -65,7 +66,7 @@ def _read(path: str, location: Location) -> Salvage:
         old.text_factory = lambda data: data.decode(errors="replace")
         old.execute("PRAGMA writable_schema = ON")  # tolerates a file that is cut short
         for (revision,) in _rows(old, "SELECT version_num FROM rl_version")[0]:
-            sqlite.known_revision(revision, location)
+            known_revision(revision, location)
         roots, are_whole = _rows(old, "SELECT id, host, path, options FROM rl_root")
         for number, host, root_path, options in roots:
             with suppress(ValueError, TypeError):

@@ -50,7 +50,7 @@ def _index(name: str, columns: str, where: str | None = None, *, unique: bool = 
     )
 
 
-# A root. `host` is empty for a disk that every host sees. `writes` counts its batches.
+# A root. `writes` counts its batches. On a shared disk `host` is empty, and `sharers` is JSON.
 root = _numbered(
     "rl_root",
     *_required(Text, "host path options"),
@@ -58,6 +58,7 @@ root = _numbered(
     *_columns(Time, "synced_at"),
     *_required(Small, "available"),
     *_columns(Id, "writes"),
+    *_columns(Text, "sharers"),
     _index("ix_root_place", "host path", unique=True),
 )
 
@@ -115,8 +116,8 @@ metric = _keyed(
 
 curve = _keyed(
     "rl_curve",
-    "run_id key_id step",
-    *_required(Id, "run_id key_id"),
+    "run_id key_id seq",
+    *_required(Id, "run_id key_id seq"),
     *_required(Real, "step"),
     *_columns(Real, "value"),
 )

@@ -37,13 +37,13 @@ _PARTS = {
 class _Snapshot:
     """Hashes and not rows, so that a large index fits in memory. They hold for one process."""
 
-    def __init__(self, database: Database, root_paths: Collection[str] | None) -> None:
+    def __init__(self, database: Database, root_ids: Collection[int] | None) -> None:
         places = {
             run_id: (path, name)
-            for run_id, path, name in database.rows(
-                "SELECT r.id, o.path, r.name FROM runs r JOIN roots o ON o.id = r.root_id"
+            for run_id, root_id, path, name in database.rows(
+                "SELECT r.id, o.id, o.path, r.name FROM runs r JOIN roots o ON o.id = r.root_id"
             )
-            if root_paths is None or path in root_paths
+            if root_ids is None or root_id in root_ids
         }
         self.runs: dict[Place, tuple[int, ...]] = {}
         self.parts: dict[str, dict[Place, int]] = {}
@@ -73,10 +73,10 @@ class _Snapshot:
 def differences(
     index: str | os.PathLike[str] | Location,
     fresh: str | os.PathLike[str] | Location,
-    root_paths: Collection[str] | None = None,
+    root_ids: Collection[int] | None = None,
 ) -> list[dict[str, Any]]:
     """A row for each run in which the two differ, saying how."""
-    ours, theirs = (_take(locate(each), root_paths) for each in (index, fresh))
+    ours, theirs = (_take(locate(each), root_ids) for each in (index, fresh))
     found = []
     for place in sorted(ours.runs.keys() | theirs.runs.keys()):
         if place not in ours.runs:
@@ -93,6 +93,7 @@ def differences(
     return found
 
 
-def _take(location: Location, root_paths: Collection[str] | None) -> _Snapshot:
+def _take(location: Location, root_ids: Collection[int] | None) -> _Snapshot:
     with closing(connect(location)) as database, database.snapshot():
-        return _Snapshot(database, root_paths)
+        database.spare_memory()
+        return _Snapshot(database, root_ids)

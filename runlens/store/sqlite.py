@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from runlens.errors import IndexBusyError, IndexDamagedError, RunlensError
 from runlens.store.aggregates import Median, StandardDeviation
-from runlens.store.database import REVISIONS, Database, Params, Stream
+from runlens.store.database import Database, Params, Stream, known_revision, no_index
 from runlens.store.dialect import SQLITE
 from runlens.store.location import Location
 
@@ -73,9 +73,7 @@ def revision_of(location: Location, *, must_exist: bool = False) -> str | None:
     path = location.target
     if not os.path.exists(path) or (os.path.isfile(path) and not os.path.getsize(path)):
         if must_exist:
-            raise RunlensError(
-                f"no index at {location}: run `runlens sync ROOT` first, or give --db"
-            )
+            raise no_index(location)
         return None
     if not os.path.isfile(path) or not is_ours(location):
         raise RunlensError(
@@ -87,14 +85,6 @@ def revision_of(location: Location, *, must_exist: bool = False) -> str | None:
             return known_revision(database.value("SELECT version_num FROM rl_version"), location)
         except sqlite3.OperationalError as error:
             raise _damaged(location, error) from None
-
-
-def known_revision(revision: str, location: Location) -> str:
-    if revision not in REVISIONS:
-        raise RunlensError(
-            f"{location} is from a newer runlens (format {revision}): upgrade runlens to use it"
-        )
-    return revision
 
 
 def is_ours(location: Location) -> bool:

@@ -33,7 +33,7 @@ def check(database: Database, max_age_s: float | None, options: SyncOptions) -> 
                     restore_root(connection, root)
                 sync_root(connection, root, options, report, root.path)
         report.unavailable |= _emptied(database, roots)
-        reachable = [root.path for root in roots if root.path not in report.unavailable]
+        reachable = [root.id for root in roots if root.path not in report.unavailable]
         found = differences(database.location, fresh, reachable)
         with closing(connect(fresh)) as other:
             unreadable = _unreadable(database) & _unreadable(other)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from runlens.files import session as probes
@@ -15,6 +16,7 @@ from runlens.files.tables import TableRef
 from runlens.model import Problem, Reading
 from runlens.sources import SOURCES
 from runlens.sources.base import Source
+from runlens.sources.curves import with_curves
 from runlens.store.records import project_row, run_record, tag_record
 from runlens.store.units import UnitKey, UnitReading, UnitState, pack, unpack
 
@@ -109,11 +111,14 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
 
 def _ask_claimants(reader: Reader, first: Source) -> tuple[Source, Reading]:
     """What a source read before it declined stays stamped, since a change may change its mind."""
-    for source in SOURCES:
-        if source.claims(reader.directory, reader.listing()):
-            if (reading := source.read(reader)) is not None:
-                return source, reading
-            reader.problems.clear()
+    claimants = [source for source in SOURCES if source.claims(reader.directory, reader.listing())]
+    for at, source in enumerate(claimants):
+        if (reading := source.read(reader)) is not None:
+            runs = reading.runs
+            for later in claimants[at + 1 :]:
+                runs = [later.enrich(reader, run) for run in runs]
+            return source, replace(reading, runs=[with_curves(reader, run) for run in runs])
+        reader.problems.clear()
     return first, Reading()
 
 

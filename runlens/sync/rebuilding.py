@@ -10,14 +10,21 @@ from contextlib import suppress
 from runlens.errors import IndexDamagedError, RunlensError
 from runlens.store import schema, sqlite
 from runlens.store.change_log import continue_log
-from runlens.store.connection import Connection
 from runlens.store.location import Location
 from runlens.store.lock import writer_lock
-from runlens.store.roots import real_path, restore_root
+from runlens.store.roots import own_roots, real_path, restore_root
 from runlens.store.salvage import Salvage, salvage
-from runlens.store.writing import SIDE_FILES, create_index, open_unlocked, remove_index
+from runlens.store.sqlite_writing import (
+    SIDE_FILES,
+    SqliteConnection,
+    create_index,
+    open_unlocked,
+    remove_index,
+)
+from runlens.store.state import RootState
+from runlens.store.writing import open_for_writing
 from runlens.sync.report import SyncReport
-from runlens.sync.syncing import SyncOptions, count_standing, register_roots, sync_root
+from runlens.sync.syncing import SyncOptions, count_standing, register_roots, sync, sync_root
 from runlens.times import now
 
 
@@ -25,6 +32,8 @@ def rebuild(
     location: Location, paths: Sequence[str], options: SyncOptions, force: bool
 ) -> SyncReport:
     """`paths` are roots to add, for an index whose own cannot be read."""
+    if location.is_server:
+        return _rewrite_in_place(location, paths, options)
     if not os.path.isfile(location.target):
         raise RunlensError(f"no index at {location}: `runlens sync ROOT` makes one")
     draft = Location(location.target + ".rebuilt")
@@ -48,6 +57,21 @@ def rebuild(
     return report
 
 
+def _rewrite_in_place(location: Location, paths: Sequence[str], options: SyncOptions) -> SyncReport:
+    """Other hosts' roots are on a server too, so only this host's runs are written anew."""
+    with open_for_writing(location, patience_s=options.patience_s) as connection:
+        for root in own_roots(connection):
+            with connection.root_lock(root.id, root.path), connection.transaction():
+                connection.execute(f"UPDATE rl_run SET digest = 0 WHERE root_id = {root.id:d}")
+                RootState(connection, root.id).distrust()
+        named = [*(root.path for root in own_roots(connection)), *paths]
+    report = sync(location, named, options)
+    report.notes.append(
+        "this host's roots were written anew in place, and their runs keep their ids"
+    )
+    return report
+
+
 def _require_grounds(location: Location, old: Salvage, paths: Sequence[str], force: bool) -> None:
     if old.roots:
         return
@@ -59,7 +83,7 @@ def _require_grounds(location: Location, old: Salvage, paths: Sequence[str], for
 
 
 def _fill(
-    connection: Connection, old: Salvage, paths: Sequence[str], options: SyncOptions
+    connection: SqliteConnection, old: Salvage, paths: Sequence[str], options: SyncOptions
 ) -> SyncReport:
     with connection.transaction():
         for root in old.roots:

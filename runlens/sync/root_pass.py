@@ -202,6 +202,7 @@ class RootPass:
     ) -> None:
         # A disk that went away during the pass must not look like runs being deleted.
         require_available(self.root.path, may_be_empty=self._may_be_empty)
+        self.writer.run_rows.intern_keys([run for reading in readings for run in reading.runs])
         with self.connection.transaction():
             self.writer.write(readings, forgotten)
             self.state.save_row_stamps(row_stamps)

@@ -16,7 +16,7 @@ from runlens.store.location import Location
 from runlens.store.lock import DEFAULT_PATIENCE_S
 from runlens.store.roots import Root, RootOptions, update_root
 from runlens.store.state import RootState
-from runlens.store.writing import index_exists, open_for_writing
+from runlens.store.writing import open_for_writing
 from runlens.sync.report import SyncReport
 from runlens.sync.root_pass import Progress, RootPass, RootUnavailableError, require_available
 from runlens.times import ago, now, stored
@@ -33,6 +33,7 @@ class SyncOptions:
     mappings: Mapping[str, str] | None = None
     zone: str | None = None
     follow_symlinks: bool | None = None
+    shared: bool = False
     full: bool = False
     allow_empty: bool = False
     workers: int | None = None
@@ -55,8 +56,10 @@ class SyncOptions:
 def sync(location: Location, paths: Sequence[str], options: SyncOptions) -> SyncReport:
     if options.zone:
         _require_zone(options.zone)
+    if options.shared and not paths:
+        raise UsageError("--shared needs the roots that it is about")
     real = list(dict.fromkeys(map(stored_roots.real_path, paths)))
-    if not index_exists(location):
+    if not (location.is_server or os.path.exists(location.target)):
         for path in real:
             _require_directory(path)
     with open_for_writing(location, create=bool(real), patience_s=options.patience_s) as connection:
@@ -98,6 +101,9 @@ def register_roots(
     """Adds the new roots. Returns each root to sync, with the folders of it that were named."""
     with connection.transaction():
         connection.serialize()
+        is_server = connection.location.is_server
+        for path in filter(os.path.isdir, paths if is_server else ()):
+            stored_roots.share_root(connection, path, is_declared=options.shared)
         roots = stored_roots.own_roots(connection)
         if not roots and not paths:
             raise RunlensError("this index has no root here: add one with `runlens sync ROOT`")
@@ -110,6 +116,8 @@ def register_roots(
                 first = options.applied_to(RootOptions(options.zone or _local_zone()))
                 root = stored_roots.add_root(connection, path, first, stored_roots.this_host())
                 roots.append(root)
+                if is_server and options.shared:
+                    stored_roots.share_root(connection, path, is_declared=True)
             tops = chosen.setdefault(root.id, [])
             if not any(f"{path}/".startswith(top.rstrip("/") + "/") for top in tops):
                 tops.append(path)
@@ -163,7 +171,7 @@ def _run_pass(
 ) -> RootPass:
     with connection.root_lock(root.id, root.path):
         began = stored(now())
-        root = _with_current_options(connection, root, options)
+        root = _with_current_options(connection, _as_it_is_now(connection, root), options)
         has_runs = connection.rows(
             "SELECT 1 FROM rl_run WHERE root_id = :id LIMIT 1", {"id": root.id}
         )
@@ -186,10 +194,19 @@ def _run_pass(
             with connection.transaction():
                 update_root(connection, root.id, **state)
     tally = one_pass.writer.tally
+    connection.note_changes(tally.added + tally.removed)
     report.added += tally.added
     report.updated += len(tally.updated)
     report.removed += tally.removed
     return one_pass
+
+
+def _as_it_is_now(connection: Connection, root: Root) -> Root:
+    """Another writer may have had the root while this one waited for its lock."""
+    for current in stored_roots.all_roots(connection):
+        if (current.id, current.path) == (root.id, root.path):
+            return current
+    raise RunlensError(f"the root {root.path} has just been removed or moved: sync again")
 
 
 def _with_current_options(connection: Connection, root: Root, options: SyncOptions) -> Root:

@@ -8,7 +8,6 @@ from runlens.logs import Log
 from runlens.masking import mask_text
 from runlens.query.activity import find_logs, list_events
 from runlens.query.catalog import freshness_notes, list_tasks
-from runlens.query.curves import fetch_curves
 from runlens.query.failures import Failures
 from runlens.query.neighbourhood import Neighbourhood
 from runlens.query.overview import overview
@@ -48,24 +47,23 @@ def overview_page(selection: Selection, linkable: Linkable = None) -> Row:
 
 def run_page(selection: Selection, run_id: int, linkable: Linkable = None) -> Row:
     run, database = describe_run(selection, run_id), selection.database
-    around, curves = Neighbourhood(database, run), fetch_curves(database, run_id)
+    around = Neighbourhood(database, run)
     logs = find_logs(database, run_id, None, None)
     files = [log for log in logs if log["path"]]
     html = render(
         "run.html",
         run=run,
-        blocks=run_blocks(run, with_relatives=False),
+        blocks=run_blocks(run, with_drawings=False),
         drawing=lay_out(around) if around.arrows else None,
         lineage=around.lineage,
         tasks=list_tasks(selection, run_id, _ROWS),
         events=list_events(selection, run_id, _ROWS),
         logs=[_tail(Log(log, _LOG_LINES)) for log in files[:_LOGS]],
         more_logs=len(files[_LOGS:]),
-        has_curves=bool(curves),
         most_rows=_ROWS,
         linkable=linkable,
     )
-    return {"title": run["name"], "html": html, "curves": curves}
+    return {"title": run["name"], "html": html, "curves": run["curves"]}
 
 
 def _tail(log: Log) -> Row:

@@ -6,13 +6,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 BIN = Path(sys.executable).parent
 ENVIRONMENT = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
+# A process's peak memory starts at its parent's, so a small one starts it.
+_LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", status, time.perf_counter() - began, used.ru_maxrss, file=sys.stderr)
+"""
 Command = Sequence[object]
 
 
@@ -27,17 +33,16 @@ class Timing(NamedTuple):
 
 def once(command: Command) -> Timing:
     words = [str(word) for word in command]
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        began = time.perf_counter()
-        process = subprocess.Popen(words, stdout=out, stderr=errors, env=ENVIRONMENT)
-        _, status, used = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - began, status
-        out.seek(0)
-        errors.seek(0)
+    with tempfile.TemporaryFile("w+") as out:
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, *words]
+        done = subprocess.run(
+            launcher, stdout=out, stderr=subprocess.PIPE, env=ENVIRONMENT, text=True
+        )
+        status, seconds, peak_kib = map(float, done.stderr.split()[-3:])
         if status:
-            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()[-2000:]}")
-        # A child's peak is never below ours, so a listing that nobody reads is not loaded.
-        return Timing(seconds, used.ru_maxrss / 1024, "" if words[0] == "find" else out.read())
+            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}")
+        out.seek(0)
+        return Timing(seconds, peak_kib / 1024, "" if words[0] == "find" else out.read())
 
 
 def medians(

@@ -14,7 +14,7 @@ import pytest
 
 import runlens
 from runlens.cli import main
-from runlens.store import database, migrate, sqlite, writing
+from runlens.store import database, migrate, sqlite, sqlite_writing
 from runlens.store.snapshot import differences
 from runlens.sync import root_pass, workers
 from tests.support.commands import REPOSITORY
@@ -95,7 +95,7 @@ def scene(request, tree, tmp_path, monkeypatch):
         folder = shutil.copytree(REPOSITORY / "migrations", tmp_path / "migrations")
         (folder / "versions" / "v0002.py").write_text(SECOND_MIGRATION)
         monkeypatch.setattr(migrate.resources, "files", lambda name: folder)
-        for module in (database, sqlite, writing):
+        for module in (database, sqlite_writing):
             monkeypatch.setattr(module, "REVISIONS", ("0001", "0002"))
     runlens.open(tmp_path / "fresh.db").sync(tree.root)
     return lambda name: str(shutil.copytree(start, tmp_path / f"try-{name}") / "index.db")

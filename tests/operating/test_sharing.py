@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from runlens.store import writing
+from runlens.store import sqlite_writing
 from runlens.store.location import locate
 from tests.support.commands import RUNLENS, run_process, run_unprivileged, strict_loads
 from tests.support.views import by_name
@@ -97,7 +97,7 @@ def test_read_permission_is_enough(tree, db):
 
 
 def test_a_network_disk_gets_no_wal(tree, db, index, monkeypatch):
-    monkeypatch.setattr(writing, "network_file_system", lambda path: "nfs4")
+    monkeypatch.setattr(sqlite_writing, "network_file_system", lambda path: "nfs4")
     tree.run("a")
     index.sync(tree.root)
     assert index.sql("PRAGMA journal_mode") == [{"journal_mode": "delete"}]

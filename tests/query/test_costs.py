@@ -72,13 +72,13 @@ def test_no_large_table_is_read_whole(indexes, question, statements, capsys):
 
 
 def test_a_sync_takes_statements_by_the_batch_and_few_when_idle(tmp_path, index, monkeypatch):
-    from runlens.store.connection import Connection
+    from runlens.store.sqlite_writing import SqliteConnection
 
     make_tree(tmp_path / "many", 500)
-    seen, execute = [], Connection.execute
-    monkeypatch.setattr(
-        Connection, "execute", lambda *given: seen.append(given[1]) or execute(*given)
-    )
+    seen = []
+    for name in ("execute", "rows"):
+        method = getattr(SqliteConnection, name)
+        monkeypatch.setattr(SqliteConnection, name, lambda *a, m=method: seen.append(a[1]) or m(*a))
     index.sync(tmp_path / "many")
     first = len(seen)
     assert index.sync().unchanged > 500

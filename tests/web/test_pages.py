@@ -168,3 +168,15 @@ def test_a_report_filters_and_sorts_as_the_index_does(tree, index, tmp_path, pag
     ]:
         expected = [row["id"] for row in index.runs(filter, columns="id", sort=sort)]
         assert page.evaluate(ask, {"filter": filter, "sort": sort}) == expected, (filter, sort)
+
+
+def test_curves_are_drawn_and_overlaid(tree, index, site, page):
+    for name in "ab":
+        tree.run(name)
+        tree.write(f"{name}/metrics.csv", "step,loss\n0,2\n1,1\n")
+    index.sync(tree.root)
+    url = site()
+    page.goto(f"{url}#/run?run=a")
+    expect(page.locator(".curves .js-line")).to_have_count(1)
+    page.goto(f"{url}#/compare?runs={index.run('a')['id']},{index.run('b')['id']}")
+    expect(page.locator(".curves .js-line")).to_have_count(2)

@@ -43,7 +43,7 @@ function grouped(state) {
   const runs = matching(state)
     .filter((run) => (mentions("kind") || run.kind !== "sweep_master") && (mentions("counted") || run["run.counted"]))
     .flatMap((run) => (by.includes("tag") ? (run.tag ?? [null]).map((tag) => ({ ...run, tag })) : run));
-  const known = REPORT.keys.filter((key) => key.kind === "metrics" && runs.some((run) => key.label in run));
+  const known = REPORT.keys.filter((key) => key.kind === "metrics" && !/:(last|min|max)$/.test(key.key) && runs.some((run) => key.label in run));
   const metrics = state.metrics ? labelsOf(state.metrics) : known.map((key) => key.label);
   const rows = [...Map.groupBy(runs, (run) => JSON.stringify(by.map((label) => run[label]))).values()].map((own) =>
     Object.fromEntries([

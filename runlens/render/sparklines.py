@@ -1,0 +1,36 @@
+"""A run's curves, each in one line of text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from runlens.sections import Table
+
+_BARS, _GAP, _WIDTH = "▁▂▃▄▅▆▇█", "·", 30
+
+
+def sparkline(values: Sequence[float]) -> str:
+    """Each bar is the mean of a stretch. A stretch with no finite value is a dot."""
+    count = min(len(values), _WIDTH)
+    stretches = (
+        values[at * len(values) // count : (at + 1) * len(values) // count] for at in range(count)
+    )
+    finite = ([value for value in stretch if math.isfinite(value)] for stretch in stretches)
+    # Quartered, so that the span of the largest floats is finite too.
+    means = [sum(value / 4 / len(own) for value in own) if own else None for own in finite]
+    known = [mean for mean in means if mean is not None] or [0.0]
+    low, span = min(known), max(known) - min(known) or 1.0
+    return "".join(
+        _GAP if mean is None else _BARS[round((mean - low) / span * (len(_BARS) - 1))]
+        for mean in means
+    )
+
+
+def curves_table(curves: Mapping[str, Sequence[Sequence[float]]]) -> Table:
+    rows = []
+    for key, points in curves.items():
+        values = [value for _, value in points]
+        known = [value for value in values if not math.isnan(value)] or [math.nan]
+        rows.append((key, sparkline(values), values[-1], min(known), max(known), points[-1][0]))
+    return Table("Curves", ("key", "shape", "last", "min", "max", "last step"), rows)

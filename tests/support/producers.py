@@ -1,0 +1,21 @@
+"""Runs the real Hydra and MLflow, in the environment that `make test` prepares for them."""
+
+import os
+
+from tests.support.commands import REPOSITORY, run_process
+from tests.support.tools import lacking
+
+PYTHON = REPOSITORY / ".venv/producers/bin/python"
+SETTINGS = {"MLFLOW_ALLOW_FILE_STORE": "true", "MLFLOW_DISABLE_TELEMETRY": "true", "TZ": "UTC"}
+
+
+def produce(folder, script, *arguments):
+    """Runs a script in a folder, and returns its result."""
+    if not PYTHON.exists():
+        lacking("Hydra and MLflow: make .venv/producers/.installed")
+    (folder / "app.py").write_text(script)
+    result = run_process(
+        "app.py", *arguments, program=[PYTHON], cwd=folder, env=os.environ | SETTINGS
+    )
+    assert result.status == 0, result.err
+    return result
