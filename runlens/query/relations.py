@@ -51,7 +51,10 @@ def users_of(sql: Sql, named: str) -> str:
 
 
 def unneeded() -> str:
-    """Not tagged, not behind a tagged run, not part of either, and holding none of them."""
+    """Not tagged, not behind a tagged run, not part of either, and holding none of them.
+
+    The "+ 0"s keep the planner on the index of names.
+    """
     return f"""r.id NOT IN (
   WITH RECURSIVE needed(id) AS (
     SELECT run_id FROM tags
@@ -64,7 +67,7 @@ def unneeded() -> str:
     WHERE e.type IN {MEMBERSHIP}
   )
   SELECT id FROM holding WHERE id IS NOT NULL
-  UNION SELECT o.id FROM runs o CROSS JOIN runs k WHERE k.root_id = o.root_id
+  UNION SELECT o.id FROM runs o CROSS JOIN runs k WHERE k.root_id + 0 = o.root_id
     AND k.name > CASE o.name WHEN '.' THEN '' ELSE o.name || '/' END
     AND k.name < CASE o.name WHEN '.' THEN '\U0010ffff' ELSE o.name || '0' END
     AND k.id + 0 IN (SELECT id FROM needed))"""

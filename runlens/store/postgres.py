@@ -36,6 +36,9 @@ _TOKEN = re.compile(
     re.S,
 )
 _NO_CURSOR = re.compile(r"\s*(explain|show)\b", re.I)
+_WRITING = re.compile(
+    r"\s*(insert|update|delete|create|drop|alter|truncate|copy|set|vacuum)\b", re.I
+)
 _REFUSED = "only reading is allowed: `sql` takes one SELECT, VALUES, EXPLAIN or SHOW"
 
 
@@ -158,6 +161,9 @@ class PostgresDatabase(Database):
         return [column.name for column in cursor.description or ()], drain()
 
     def stream_untrusted(self, sql: str, params: Params | Sequence[Any]) -> Stream:
+        if _WRITING.match(sql):  # only for a clear message: the transaction is the guard
+            raise RunlensError(_REFUSED)
+
         def rows() -> Iterator[Any]:
             with self.snapshot(), _as_query_error():
                 statement, values = numbered(sql, params)
@@ -217,4 +223,4 @@ def _as_query_error() -> Iterator[None]:
         ) from None
     except (psycopg.Error, ValueError) as error:
         cause = _cause(error) if isinstance(error, psycopg.Error) else str(error)
-        raise RunlensError(f"the query failed: {cause} ({_REFUSED})") from None
+        raise RunlensError(f"the query failed: {cause}") from None

@@ -110,11 +110,15 @@ class RootPass:
         self._finish()
 
     def _visit_dependents(self, paths: list[str]) -> None:
+        above = set()
+        for name in map(self.name_of, filter(self.root.holds, paths)):
+            while name and (name := os.path.dirname(name)) not in above:
+                above.add(name)
         for name, state in self.state.dependents(paths).items():
-            if name in self.walk.seen:
-                continue
-            # Its own files are stamped only if some lie deeper, to spare a large sweep's tasks.
-            if b"/" in state.files or not probes_hold(self.session, state):
+            # Its own files are stamped only if the change lies below it, to spare a sweep's tasks.
+            if name not in self.walk.seen and (
+                name in above or not probes_hold(self.session, state)
+            ):
                 self.walk.visit(name, self.state.directory, recursive=False)
 
     def _finish(self) -> None:

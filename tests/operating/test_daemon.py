@@ -13,11 +13,12 @@ from watchdog.events import EventsLostEvent
 
 import runlens
 from runlens.sync import daemon, inbox
+from tests.support.agents import PiProject
 from tests.support.commands import REPOSITORY, RUNLENS
 from tests.support.corpus import run_with_flexlock
 from tests.support.disk import eventually, opened_under, settle
 from tests.support.tree import Tree
-from tests.support.views import by_name, tags
+from tests.support.views import by_name, metrics, tags
 
 
 @pytest.fixture
@@ -72,6 +73,17 @@ def test_it_follows_every_kind_of_change(watching, tree, index, tmp_path, rebuil
         shutil.rmtree(tree.root / "moved")
         eventually(lambda: sorted(by_name(index)) == ["first", "late"])
     assert rebuild_differences(tree.root, other.root) == []
+
+
+def test_it_follows_inputs_that_lie_below_a_run(watching, tree, index):
+    log = tree.write("first/lightning_logs/version_0/metrics.csv", "step,loss\n0,2\n")
+    pi = PiProject(tree.root)
+    pi.run("run_a", "running")
+    with watching():
+        log.write_text("step,loss\n0,2\n1,1\n")
+        eventually(lambda: metrics(index, "first").get("loss") == 1)
+        pi.write(f"{pi.RUNS}/run_a/attempts/a1/output.log", "x" * 5000)
+        eventually(lambda: index.artifacts(limit=1)[0]["bytes"] == 5000)
 
 
 def test_a_steady_stream_is_merged_and_puts_nothing_off(watching, tree, index):

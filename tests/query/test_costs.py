@@ -71,6 +71,14 @@ def test_no_large_table_is_read_whole(indexes, question, statements, capsys):
             assert [name for name in scanned if re.fullmatch(LARGE_TABLES, name)] == [], sql
 
 
+@pytest.mark.parametrize("word", ["unneeded", "stale", "dead", f"downstream_of({RUN})", "tag=x"])
+def test_a_filter_needs_no_index_that_is_not_there(indexes, word, statements, capsys):
+    assert Cli(indexes[1], capsys)("ls", word).status == 0
+    with closing(sqlite3.connect(indexes[1])) as connection:
+        plans = [connection.execute(f"EXPLAIN QUERY PLAN {sql}", p or {}) for sql, p in statements]
+        assert [row[3] for plan in plans for row in plan if "AUTOMATIC" in row[3]] == []
+
+
 def test_a_sync_takes_statements_by_the_batch_and_few_when_idle(tmp_path, index, monkeypatch):
     from runlens.store.sqlite_writing import SqliteConnection
 
