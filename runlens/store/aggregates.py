@@ -5,35 +5,33 @@ from __future__ import annotations
 import math
 
 
-class StandardDeviation:
-    """Of a sample, by Welford's method, which keeps a small spread around a large mean."""
-
+class _Gathering:
     def __init__(self) -> None:
-        self.count = 0
-        self.mean = self.squares = 0.0
+        self._values: list[object] = []
+        self.step = (
+            self._values.append
+        )  # a method of ours for each row would be a quarter of `group`
 
-    def step(self, value: object) -> None:
-        if isinstance(value, (float, int)):
-            self.count += 1
-            offset = value - self.mean
-            self.mean += offset / self.count
-            self.squares += offset * (value - self.mean)
+    def numbers(self) -> list[float]:
+        return [value for value in self._values if type(value) is float or type(value) is int]
+
+
+class StandardDeviation(_Gathering):
+    """Of a sample, from its mean, which keeps a small spread around a large one."""
 
     def finalize(self) -> float | None:
-        if self.count < 2 or not self.squares >= 0:
+        numbers = self.numbers()
+        if len(numbers) < 2:
             return None
-        return math.sqrt(self.squares / (self.count - 1))
+        if min(numbers) == max(numbers):  # their mean might not quite be that number
+            return 0.0 if math.isfinite(numbers[0]) else None
+        means = [sum(numbers) / len(numbers)] * len(numbers)
+        spread = math.dist(numbers, means) / math.sqrt(len(numbers) - 1)
+        return spread if math.isfinite(spread) else None
 
 
-class Median:
-    def __init__(self) -> None:
-        self.values: list[float] = []
-
-    def step(self, value: object) -> None:
-        if isinstance(value, (float, int)):
-            self.values.append(value)
-
+class Median(_Gathering):
     def finalize(self) -> float | None:
         import statistics  # slow to load, and seldom needed
 
-        return statistics.median(self.values) if self.values else None
+        return statistics.median(numbers) if (numbers := self.numbers()) else None

@@ -177,6 +177,6 @@ def test_curves_are_drawn_and_overlaid(tree, index, site, page):
     index.sync(tree.root)
     url = site()
     page.goto(f"{url}#/run?run=a")
-    expect(page.locator(".curves .js-line")).to_have_count(1)
+    expect(page.locator(".curves .scatterlayer .js-line")).to_have_count(1)
     page.goto(f"{url}#/compare?runs={index.run('a')['id']},{index.run('b')['id']}")
-    expect(page.locator(".curves .js-line")).to_have_count(2)
+    expect(page.locator(".curves .scatterlayer .js-line")).to_have_count(2)
