@@ -21,9 +21,11 @@ from runlens.store.database import Database, id_list
 from runlens.values import clean_text
 
 _PREFIXES: dict[str, type[KeyedTerm]] = {"params": ParamTerm, "metrics": MetricTerm}
+# Ordered, so that each is one look into an index: for EXISTS, PostgreSQL would hash the whole table.
 _KNOWN = """
-    SELECT k.id, k.key, EXISTS (SELECT 1 FROM rl_param p WHERE p.key_id = k.id),
-        EXISTS (SELECT 1 FROM rl_metric m WHERE m.key_id = k.id)
+    SELECT k.id, k.key,
+        (SELECT 1 FROM rl_param p WHERE p.key_id = k.id ORDER BY p.num LIMIT 1) IS NOT NULL,
+        (SELECT 1 FROM rl_metric m WHERE m.key_id = k.id ORDER BY m.value LIMIT 1) IS NOT NULL
     FROM rl_key k"""
 
 

@@ -53,9 +53,9 @@ def users_of(sql: Sql, named: str) -> str:
 def unneeded() -> str:
     """Not tagged, not behind a tagged run, not part of either, and holding none of them.
 
-    The "+ 0"s keep the planner on the index of names.
+    The "+ 0"s keep the planner on the index of names. PostgreSQL would take NOT IN row by row.
     """
-    return f"""r.id NOT IN (
+    return f"""r.id IN (SELECT id FROM runs EXCEPT SELECT id FROM (
   WITH RECURSIVE needed(id) AS (
     SELECT run_id FROM tags
     UNION SELECT CASE WHEN e.type IN {LINEAGE} THEN e.parent_id ELSE e.child_id END
@@ -66,11 +66,11 @@ def unneeded() -> str:
     UNION SELECT e.parent_id FROM holding JOIN edges e ON e.child_id = holding.id
     WHERE e.type IN {MEMBERSHIP}
   )
-  SELECT id FROM holding WHERE id IS NOT NULL
+  SELECT id FROM holding
   UNION SELECT o.id FROM runs o CROSS JOIN runs k WHERE k.root_id + 0 = o.root_id
     AND k.name > CASE o.name WHEN '.' THEN '' ELSE o.name || '/' END
     AND k.name < CASE o.name WHEN '.' THEN '\U0010ffff' ELSE o.name || '0' END
-    AND k.id + 0 IN (SELECT id FROM needed))"""
+    AND k.id + 0 IN (SELECT id FROM needed)) kept)"""
 
 
 def looks_dead(sql: Sql, stale_after_s: float) -> str:

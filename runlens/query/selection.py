@@ -51,7 +51,7 @@ class Selection:
         """Those of its runs that also pass another filter."""
         narrower = Selection(self.database, words, None, self.stale_after_s)
         trees = tuple(filter(None, (self._tree, narrower._tree)))
-        narrower._tree, narrower._since = Junction("AND", trees), self._since
+        narrower._tree, narrower._since = Junction("AND", trees) if trees else None, self._since
         narrower.where(narrower.new_sql())
         return narrower
 

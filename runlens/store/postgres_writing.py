@@ -21,7 +21,7 @@ import psycopg  # isort: skip  # after the module that says how to install it
 # Advisory locks are in pairs: this, which tells one schema's index from another's, and a root's id.
 _INDEX = "hashtext('runlens ' || current_schema())"
 _SERIAL, _MIGRATION = 0, -1
-_FEWEST_TO_ANALYSE = 500
+_FEWEST_TO_ANALYSE = 100
 # Tables grow faster than their statistics in a first sync, and every lookup here has an index.
 # The rest is so that a host that vanishes loses its locks within a minute.
 _SESSION = (
@@ -106,12 +106,7 @@ class PostgresConnection(Connection):
 
     def note_changes(self, runs: int) -> None:
         """Autovacuum would come a minute after the first question."""
-        if runs < _FEWEST_TO_ANALYSE:
-            return
-        if (
-            runs
-            > self.value("SELECT reltuples FROM pg_class WHERE oid = to_regclass('rl_run')") / 2
-        ):
+        if runs >= _FEWEST_TO_ANALYSE:
             tables = (schema.run, schema.param, schema.metric, schema.key, schema.link, schema.task)
             self.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(table.name for table in tables)}")
 
