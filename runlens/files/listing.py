@@ -15,6 +15,17 @@ class Listing(NamedTuple):
     def files(self) -> list[str]:
         return sorted(self.names.difference(self.directories))
 
+    def packed(self) -> str:
+        """As one text, which is small while it waits its turn. No name holds a slash or a NUL."""
+        return "\0".join(map("/".join, self))
+
+    @classmethod
+    def unpacked(cls, packed: str) -> Listing:
+        names, directories, symlinks = (
+            part.split("/") if part else [] for part in packed.split("\0")
+        )
+        return cls(frozenset(names), directories, symlinks)
+
 
 EMPTY = Listing(frozenset(), [], [])
 

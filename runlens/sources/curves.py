@@ -46,7 +46,8 @@ def make_curve(key: str, points: Sequence[Point]) -> Curve:
 
 def with_curves(reader: Reader, run: Run) -> Run:
     """A bad file here is a problem that holds back nothing else of the run."""
-    if not run.has_directory:
+    is_own = run.address == reader.directory
+    if not run.has_directory or (is_own and _SIGNS.isdisjoint(reader.listing().names)):
         return run
     with reader.optional():
         if _SIGNS.isdisjoint(reader.listing(run.address).names):

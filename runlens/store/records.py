@@ -76,7 +76,14 @@ def name_in_root(address: str, root: str) -> str | None:
 
 
 def _text(value: str | None) -> str | None:
-    return None if value is None else clean_text(mask_text(value))
+    if value is None:
+        return None
+    return _short_text(value) if len(value) <= _LONGEST_KEY else clean_text(mask_text(value))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _short_text(value: str) -> str:
+    return clean_text(mask_text(value))
 
 
 def _exact(value: str | None) -> str | None:

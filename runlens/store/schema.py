@@ -44,9 +44,9 @@ def _per_run(name: str, *parts: Any) -> sa.Table:
 
 
 def _index(name: str, columns: str, where: str | None = None, *, unique: bool = False) -> sa.Index:
-    condition = sa.text(where) if where else None
+    # The migrations give PostgreSQL the same condition. Here it would load that dialect each sync.
     return sa.Index(
-        name, *columns.split(), unique=unique, sqlite_where=condition, postgresql_where=condition
+        name, *columns.split(), unique=unique, sqlite_where=sa.text(where) if where else None
     )
 
 

@@ -55,6 +55,9 @@ class RootState:
         rows = self._in_tree(f"directory, {_STATE}", top, "length(part) = 0")
         return {row[0]: UnitState._make(row[1:]) for row in rows}
 
+    def directory_count(self) -> int:
+        return int(self._select("count(*)", "length(part) = 0")[0][0])
+
     def keys(self, top: bytes) -> list[UnitKey]:
         return [UnitKey(*row) for row in self._in_tree("directory, part", top)]
 

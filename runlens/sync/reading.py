@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from runlens.files import session as probes
 from runlens.files import stamps
-from runlens.files.listing import is_within, list_directory
+from runlens.files.listing import Listing, is_within, list_directory
 from runlens.files.reader import Reader, RootContext
 from runlens.files.session import RowStamps, Session
 from runlens.files.tables import TableRef
@@ -31,6 +31,7 @@ class Job(NamedTuple):
     listing_stamp: int = stamps.ABSENT
     children: bytes = b""
     failure: str | None = None  # why the directory could not be listed
+    listing: str | None = None  # packed, if the walk has just made it
 
 
 class Harvest(NamedTuple):
@@ -80,7 +81,8 @@ def _read_unit(session: Session, root: RootContext, job: Job, path: str) -> Unit
         reader = Reader(session, root, path)
         reading = source.read_part(reader, os.fsdecode(job.key.part))
     else:
-        reader = Reader(session, root, path, list_directory(path))
+        listing = Listing.unpacked(job.listing) if job.listing else list_directory(path)
+        reader = Reader(session, root, path, listing)
         source, reading = _ask_claimants(reader, source)
     # A unit with a problem is tried again on every pass.
     files_stamp = (

@@ -15,9 +15,10 @@ from runlens.store.roots import Root
 from runlens.store.state import RootState
 from runlens.store.units import UnitKey, UnitReading, encode_name
 from runlens.store.writer import RootWriter
+from runlens.sync import scouts
 from runlens.sync.reading import Job
 from runlens.sync.walk import Walk, inputs_hold, probes_hold
-from runlens.sync.workers import harvest
+from runlens.sync.workers import harvest, usable_cores
 from runlens.values import clean_text
 
 BATCH_UNITS = 1000
@@ -80,13 +81,24 @@ class RootPass:
             self._visit_dependents([job.key.path(self.root.path) for job in self.walk.jobs])
             self._finish()
             return
+        self.walk.scouts = None if top else self._send_scouts()
         known = self.state.directories(top)
         self.walk.visit(top, known.get, recursive=True)
+        self.walk.scouts = None
         if top:
             self.walk.seen.update(known)
             self._visit_dependents([UnitKey(name).path(self.root.path) for name in known])
         del known
         self._finish()
+
+    def _send_scouts(self) -> scouts.Scouts | None:
+        cores, root = usable_cores() if self._workers is None else self._workers, self.root
+        units = self.state.directory_count()
+        count = min(cores - 1, units // scouts.UNITS_PER_SCOUT)
+        territory = scouts.Territory(
+            self.connection.location, root.id, root.path, root.options.follow_symlinks
+        )
+        return scouts.Scouts(territory, units, count) if count > 0 else None
 
     def sync_places(self, paths: Iterable[str], trees: Iterable[str] = ()) -> None:
         """Only these directories, new ones in them, and whatever has an input there."""

@@ -17,12 +17,14 @@ from runlens.store.location import FOLDER
 from runlens.store.roots import Root
 from runlens.store.units import UnitKey, UnitState, pack, unpack
 from runlens.sync.reading import Job
+from runlens.sync.scouts import Scouts
 
 _SKIPPED = frozenset({".git", "node_modules", "__pycache__", FOLDER}).union(
     *(source.ignored_directories for source in SOURCES)
 )
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
+_MOST_HANDED_ON = 20  # names; a longer listing is made again, and not held for every unit at once
 _NO_PROBES = stamps.combine([])
 
 Lookup = Callable[[bytes], UnitState | None]
@@ -69,6 +71,7 @@ class Walk:
         self.part_owners: set[bytes] = set()
         self.seen: set[bytes] = set()
         self.sought: set[bytes] = set()  # unknown, though a partial pass may have listed them
+        self.scouts: Scouts | None = None
         self._top = os.fsencode(root.path).rstrip(b"/") + b"/"
         self._follows = root.options.follow_symlinks
         self._is_excluded = exclusion_test(root.options.exclude)
@@ -103,6 +106,11 @@ class Walk:
 
     def _look(self, name: bytes, state: UnitState | None) -> list[bytes]:
         """Notes any work that a directory needs. Returns the directories to enter below it."""
+        if state and self.scouts and self.scouts.found_unchanged(name):
+            if state.has_parts:
+                self.part_owners.add(name)
+            if not state.probes or probes_hold(self.session, state):
+                return unpack(state.children)
         path = self._top + name
         try:
             info = os.stat(path, follow_symlinks=self._follows or not name)
@@ -134,7 +142,8 @@ class Walk:
         if state:
             prefix = name + b"/" if name else b""
             self.gone += [prefix + child for child in set(unpack(state.children)) - set(children)]
-        self.jobs.append(Job(key, source.name if source else None, stamp, packed))
+        names = listing.packed() if source and len(listing.names) <= _MOST_HANDED_ON else None
+        self.jobs.append(Job(key, source.name if source else None, stamp, packed, listing=names))
         return children
 
     def _entered(

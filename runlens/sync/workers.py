@@ -30,11 +30,9 @@ _CHUNKS_AHEAD = 4
 _START = "import sys; sys.path[:] = sys.argv[1:]; from runlens.sync.workers import serve; serve()"
 
 
-def default_workers(jobs: int) -> int:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    return min(cores, _MOST_WORKERS, jobs // _JOBS_PER_WORKER)
+def usable_cores() -> int:
+    has_affinity = hasattr(os, "sched_getaffinity")
+    return min(len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1, _MOST_WORKERS)
 
 
 def harvest(
@@ -43,7 +41,9 @@ def harvest(
     """The jobs' results in order, a chunk at a time."""
     chunks = [jobs[start : start + _CHUNK] for start in range(0, len(jobs), _CHUNK)]
     if workers is None:
-        workers = default_workers(sum(job.source is not None for job in jobs))
+        workers = min(
+            usable_cores(), sum(job.source is not None for job in jobs) // _JOBS_PER_WORKER
+        )
     if workers < 2 or not chunks or not sys.executable:
         yield from (read_jobs(session, root, chunk) for chunk in chunks)
         return

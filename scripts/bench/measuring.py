@@ -96,7 +96,7 @@ def faster(work: str, ours: float, peer: str, theirs: float, target: float) -> N
     ratio = theirs / ours
     verdict = f"at least {target:g}{'' if ratio >= target else ': **missed**'}"
     line(
-        work, spell(ours, "s"), f"{peer} {spell(theirs, 's')}", f"{ratio:.1f} times faster", verdict
+        work, spell(ours, "s"), f"{peer} {spell(theirs, 's')}", f"{ratio:.3g} times faster", verdict
     )
 
 

@@ -22,7 +22,7 @@ def first_sync(space: Workspace) -> None:
     tree, big = space.tree(space.medium), space.tree(space.large)
     scratch = space.folder / "first.db"
     commands = [runlens(scratch, "sync", tree), [BIN / "flexlock", "ls", tree, "--format", "json"]]
-    ours, theirs = medians(commands, 3, partial(remove_index, scratch))
+    ours, theirs = medians(commands, 5, partial(remove_index, scratch))
     with closing(api.open(space.index(tree))) as index:
         paths = [row["path"] for row in index.runs("path is not null", columns="path")]
     locked = sorted(path for path in paths if os.path.exists(f"{path}/run.lock"))
@@ -50,7 +50,7 @@ def idle_sync(space: Workspace) -> None:
         (f"{space.medium:,} runs of {CHECKPOINTS} checkpoints", space.tree_with_checkpoints(), 3),
     ):
         sync = runlens(space.index(tree), "sync", "--format", "json")
-        ours, floor = medians([sync, ["find", tree, "-printf", "%s %T@ %p\\n"]], 5)
+        ours, floor = medians([sync, ["find", tree, "-printf", "%s %T@ %p\\n"]], 7)
         require_equal("an idle sync", [ours.json()[key] for key in ("added", "updated")], [0, 0])
         faster(f"Sync with nothing new, {work}", ours.seconds, "`find`", floor.seconds, target)
 

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from runlens.sync import scouts
 from scripts.make_tree import make_tree
 from tests.support.disk import rewrite_unnoticed, settle
 from tests.support.views import by_name
@@ -110,6 +111,23 @@ def test_a_sync_equals_a_rebuild(tree, index, rebuild_differences, seed):
             settle()
         index.sync(tree.root)
         assert rebuild_differences(tree.root) == [], history
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_scouts_miss_no_change(tree, index, rebuild_differences, monkeypatch, seed):
+    spared, ask = [], scouts._ask
+    monkeypatch.setattr(scouts, "UNITS_PER_SCOUT", 1)
+    monkeypatch.setattr(
+        scouts, "_ask", lambda question: spared.extend(found := ask(question)) or found
+    )
+    tree.run("anchor")
+    changes = Changes(tree, seed)
+    for _ in range(8):
+        history = [changes.step(), changes.step(), changes.rewrite(), changes.change_row()]
+        settle()
+        index.sync(tree.root, workers=3)
+        assert rebuild_differences(tree.root) == [], history
+    assert spared
 
 
 def test_the_comparison_sees_a_difference(tree, index, rebuild_differences):
