@@ -31,6 +31,7 @@ demo: .venv-demo/.installed
 
 # runlens is installed as a user would have it, beside its peers.
 bench: .venv-bench/.installed
+	rm -rf build
 	.venv-bench/bin/python $(PIP) --no-deps --force-reinstall .
 	.venv-bench/bin/python scripts/benchmark.py $(ARGS)
 
