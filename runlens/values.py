@@ -180,3 +180,9 @@ def metric_value(value: Any) -> float | None:
     if isinstance(value, (int, float)):
         return as_float(value)
     return spelled_number(value.strip()) if isinstance(value, str) else None
+
+
+def curve_figures(values: Sequence[float]) -> tuple[float, float, float]:
+    """The last, least and greatest, as in CURVE_FIGURES. Only the last can be a NaN among numbers."""
+    known = [value for value in values if not math.isnan(value)] or [math.nan]
+    return values[-1], min(known), max(known)

@@ -27,10 +27,10 @@ if TYPE_CHECKING:
     from threading import Event
 
     from runlens.logs import Log
+    from runlens.sync.root_pass import Progress
 
 PathLike = str | os.PathLike[str]
 SqlParams = Mapping[str, Any] | Sequence[Any] | None
-Progress = Callable[[str, int, int], None]  # a root's path, units read, units to read
 
 REPORT_RUNS = 500
 _DAEMON_PATIENCE_S = 10

@@ -143,7 +143,7 @@ def artifacts(
 ) -> None:
     """The largest logs and outputs."""
     with Index(db) as index:
-        cut = limit if show_sql else table_limit(limit, format)
+        cut = table_limit(limit, format, show_sql)
         rows = index.artifacts(filter, types=joined(types), by=by, limit=cut, since=since)
     if format == "table":
         rest = (

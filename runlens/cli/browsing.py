@@ -132,7 +132,7 @@ def tasks(
 ) -> None:
     """A run's tasks; with no run, all that are running or queued."""
     with Index(db) as index:
-        cut = None if show_sql else table_limit(limit, format)
+        cut = table_limit(limit, format, show_sql)
         rows = index.tasks(run, stale_after=stale_after, limit=cut)
     for row in rows if format == "table" else ():
         row["run"] = row["run"] or f"{row['owner']}#{row['task_id']}"

@@ -36,8 +36,9 @@ def print_lines(lines: Iterable[str]) -> None:
     sys.stdout.writelines(line + "\n" for line in lines)
 
 
-def table_limit(limit: int | None, format: str) -> int | None:
-    return TABLE_ROWS if limit is None and format == "table" else limit
+def table_limit(limit: int | None, format: str, show_sql: bool = False) -> int | None:
+    """The rows to ask for. SQL that is shown has no limit that the user did not give."""
+    return TABLE_ROWS if limit is None and format == "table" and not show_sql else limit
 
 
 def print_stream(

@@ -58,7 +58,7 @@ def group(
             missing=missing,
             duplicates=duplicates,
             sort=joined(sort),
-            limit=limit if show_sql else table_limit(limit, format),
+            limit=table_limit(limit, format, show_sql),
             since=since,
         )
     rows = telling_columns(rows) if format == "table" else rows
@@ -95,7 +95,7 @@ def failures(
         rows = index.failures(
             filter,
             together=together,
-            limit=limit if show_sql else table_limit(limit, format),
+            limit=table_limit(limit, format, show_sql),
             since=since,
         )
     if format == "table" and rows and not show_sql:
@@ -127,7 +127,7 @@ def changes(
             filter,
             since=since,
             after=after,
-            limit=limit if show_sql else table_limit(limit, format),
+            limit=table_limit(limit, format, show_sql),
         )
     if format == "table":
         marked = [

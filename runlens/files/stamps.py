@@ -41,15 +41,7 @@ def current_stamp(path: str | bytes) -> int:
 
 
 def current_stamps(prefix: bytes, names: list[bytes]) -> int:
-    """Their `current_stamp`s combined. Written out, as it is most of a sync with nothing new."""
-    found = []
-    for name in names:
-        try:
-            info = os.stat(prefix + name)
-            found.append(hash((info.st_size, info.st_mtime_ns, info.st_ctime_ns, info.st_ino)))
-        except (OSError, ValueError) as error:
-            found.append(failure_stamp(error))
-    return hash(tuple(found))
+    return hash(tuple([current_stamp(prefix + name) for name in names]))
 
 
 def combine(stamps: list[int]) -> int:

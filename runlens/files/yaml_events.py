@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from yaml.constructor import SafeConstructor
@@ -32,6 +32,8 @@ from runlens.files.limits import (
     TOO_MANY,
     BadInputError,
 )
+
+T = TypeVar("T")
 
 _Parser: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TAG = "tag:yaml.org,2002:"
@@ -62,19 +64,26 @@ def _construct(tag: str, text: str) -> Any:
     return text
 
 
-class PlainScalars(dict[str, Any]):
-    """Unquoted scalars by their spelling, worked out once from PyYAML's own YAML 1.1 tables."""
+class Remembered(dict[str, T]):
+    """What `resolve` makes of each text, kept for a bounded number of short ones."""
 
-    def __init__(self, bare_exponents: bool) -> None:
-        self.bare_exponents = bare_exponents
+    def resolve(self, text: str) -> T:
+        raise NotImplementedError
 
-    def __missing__(self, text: str) -> Any:
+    def __missing__(self, text: str) -> T:
         value = self.resolve(text)
         if len(text) <= _LONGEST_REMEMBERED:
             if len(self) >= _MOST_REMEMBERED:
                 self.clear()
             self[text] = value
         return value
+
+
+class PlainScalars(Remembered[Any]):
+    """Unquoted scalars by their spelling, worked out once from PyYAML's own YAML 1.1 tables."""
+
+    def __init__(self, bare_exponents: bool) -> None:
+        self.bare_exponents = bare_exponents
 
     def resolve(self, text: str) -> Any:
         if _DECIMAL.fullmatch(text):  # metrics are all different, and all like this

@@ -10,11 +10,16 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from runlens.files.yaml_events import PLAIN_SCALARS, PlainScalars, key_text, parse_events
+from runlens.files.yaml_events import (
+    PLAIN_SCALARS,
+    PlainScalars,
+    Remembered,
+    key_text,
+    parse_events,
+)
 
 # These two keep a document within the limits on nodes and depth, so that neither is counted.
 _LONGEST_TEXT, _DEEPEST_INDENT = 400_000, 40
-_LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 20_000
 _LINE = re.compile(
     rf"( {{0,{_DEEPEST_INDENT}}})(- )?"
     r"(?:([\w/.][\w/.@+-]{0,200}):(?: (?=.)|$))?"
@@ -36,19 +41,11 @@ def _opening() -> None:
     """Stands for a value that the next lines may give."""
 
 
-class _Lines(dict[str, _Line]):
+class _Lines(Remembered[_Line]):
     def __init__(self, scalars: PlainScalars) -> None:
         self._scalars = scalars
 
-    def __missing__(self, text: str) -> _Line:
-        line = self._parse(text)
-        if len(text) <= _LONGEST_REMEMBERED:
-            if len(self) >= _MOST_REMEMBERED:
-                self.clear()
-            self[text] = line
-        return line
-
-    def _parse(self, text: str) -> _Line:
+    def resolve(self, text: str) -> _Line:
         match = _LINE.fullmatch(text)
         if match is None:
             raise _UnsuitedError

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from runlens.errors import RunlensError, UsageError
-from runlens.query.cells import answer
+from runlens.query.cells import answer, total_column
 from runlens.query.parser import KeyList, split_keys
 from runlens.query.selection import Selection
 from runlens.query.sql import Sql, limit_clause
@@ -28,7 +28,7 @@ def list_events(selection: Selection, run_id: int, last: int | None) -> Rows:
     """Oldest first."""
 
     def statement(sql: Sql) -> str:
-        total = "" if sql.public else ", count(*) OVER () AS _total"
+        total = total_column(sql)
         return (
             f"SELECT * FROM (\n  SELECT seq, at, type, status, message, data{total} FROM events\n"
             f"  WHERE run_id = {run_id:d} ORDER BY seq DESC{limit_clause(last)}\n) kept ORDER BY seq"
@@ -93,7 +93,7 @@ def list_artifacts(selection: Selection, types: KeyList, by: str | None, limit: 
     total_bytes = selection.database.dialect.whole_sum("bytes")
 
     def statement(sql: Sql) -> str:
-        total = "" if sql.public else ", count(*) OVER () AS _total"
+        total = total_column(sql)
         if by is None:
             columns, rest = (
                 "bytes, type, path, modified_at, run, run_id, task",

@@ -39,6 +39,11 @@ def table_of(database: Database, sql: str, params: Params | None = None) -> Rows
     return rows
 
 
+def total_column(sql: Sql) -> str:
+    """Ends a select list with the count that `answer` takes for the total."""
+    return "" if sql.public else ", count(*) OVER () AS _total"
+
+
 def answer(selection: Selection, statement: Callable[[Sql], str]) -> Rows:
     """The rows of a statement over the public views. A `_total` column counts them before a limit."""
     sql = selection.new_sql()

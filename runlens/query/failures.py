@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from runlens.query.cells import answer, fetch_cells
+from runlens.query.cells import answer, fetch_cells, total_column
 from runlens.query.population import Population
 from runlens.query.selection import Selection
 from runlens.query.sql import Sql, limit_clause
@@ -81,7 +81,7 @@ class Failures:
         return f"r.status NOT IN ('failed', 'pending') AND {chosen}"
 
     def _statement(self, sql: Sql, limit: int | None) -> str:
-        total = "" if sql.public else ", count(*) OVER () AS _total"
+        total = total_column(sql)
         return (
             f"WITH failed AS (\n  SELECT r.id, {self.cause} AS cause, "
             "coalesce(r.finished_at, r.started_at) AS at,\n"

@@ -14,7 +14,7 @@ from runlens.rows import TypedStream
 from runlens.times import answered
 from runlens.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL, decode_param
 
-_RUN_COLUMNS = tuple(name for name in BARE_COLUMNS if name not in ("config", "results"))
+RUN_COLUMNS = tuple(name for name in BARE_COLUMNS if name not in ("config", "results"))
 _FLOATS = {"duration_s", "heartbeat_limit_s", "num", "value", "step", "cost_usd"}
 _INTEGERS = (
     {"id", "root_id", "owner_id", "run_id", "parent_id", "child_id", "seq", "bytes", "calls"}
@@ -71,16 +71,16 @@ def wide_table(selection: Selection) -> TypedStream:
     known = sorted(selection.keys.known({*param_types, *metric_ids}), key=lambda each: each.key)
     params = [each.term(ParamTerm) for each in known if each.id in param_types]
     metrics = [each.term(MetricTerm) for each in known if each.id in metric_ids]
-    columns = [*_RUN_COLUMNS, "tag", *(term.label for term in (*params, *metrics))]
-    types = [*map(_type_of, _RUN_COLUMNS), "text", *(param_types[t.key_id] for t in params)]
-    first = len(_RUN_COLUMNS) + 1
+    columns = [*RUN_COLUMNS, "tag", *(term.label for term in (*params, *metrics))]
+    types = [*map(_type_of, RUN_COLUMNS), "text", *(param_types[t.key_id] for t in params)]
+    first = len(RUN_COLUMNS) + 1
     param_at = {term.key_id: at for at, term in enumerate(params, first)}
     metric_at = {term.key_id: at for at, term in enumerate(metrics, first + len(params))}
 
     def rows() -> Iterator[Sequence[Any]]:
         sql = selection.new_sql()
         runs = database.stream(
-            f"SELECT {', '.join('r.' + name for name in _RUN_COLUMNS)} FROM runs r "
+            f"SELECT {', '.join('r.' + name for name in RUN_COLUMNS)} FROM runs r "
             f"WHERE {selection.where(sql)} ORDER BY r.id",
             sql.params,
         )

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from runlens.sections import Table
+from runlens.values import curve_figures
 
 _BARS, _GAP, _WIDTH = "▁▂▃▄▅▆▇█", "·", 30
 
@@ -31,6 +32,5 @@ def curves_table(curves: Mapping[str, Sequence[Sequence[float]]]) -> Table:
     rows = []
     for key, points in curves.items():
         values = [value for _, value in points]
-        known = [value for value in values if not math.isnan(value)] or [math.nan]
-        rows.append((key, sparkline(values), values[-1], min(known), max(known), points[-1][0]))
+        rows.append((key, sparkline(values), *curve_figures(values), points[-1][0]))
     return Table("Curves", ("key", "shape", "last", "min", "max", "last step"), rows)

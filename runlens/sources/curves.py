@@ -16,13 +16,7 @@ from runlens.model import Curve, Run
 from runlens.values import as_list, as_mapping, as_number, flatten, metric_value
 
 MOST_POINTS = 500
-_AXES = (
-    "step",
-    "global_step",
-    "_step",
-    "iteration",
-    "epoch",
-)  # the first that a key has is its own
+_AXES = ("step", "global_step", "_step", "iteration", "epoch")  # on a tie, the earlier
 _NO_METRICS = frozenset({*_AXES, "time", "timestamp", "_timestamp"})
 _LOG_FOLDERS = frozenset({"lightning_logs", "logs", "csv", "csv_logs"})
 _VERSION = re.compile(r"version_(\d{1,9})")
@@ -46,8 +40,7 @@ def make_curve(key: str, points: Sequence[Point]) -> Curve:
 
 def with_curves(reader: Reader, run: Run) -> Run:
     """A bad file here is a problem that holds back nothing else of the run."""
-    is_own = run.address == reader.directory
-    if not run.has_directory or (is_own and _SIGNS.isdisjoint(reader.listing().names)):
+    if not run.has_directory:
         return run
     with reader.optional():
         if _SIGNS.isdisjoint(reader.listing(run.address).names):

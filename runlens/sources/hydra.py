@@ -41,7 +41,7 @@ class HydraSource(Source):
             if config is None and not settings and not reader.problems:
                 return None
             run = self._run(reader, settings, config or {}, f"{_FOLDER}/config.yaml")
-            return Reading([self.enrich(reader, run)])
+            return Reading([_as_job(reader, run, settings)])
         record = reader.yaml(_SWEEP, bare_exponents=True)
         settings = as_mapping(as_mapping(record).get("hydra"))
         if "runtime" not in settings and not reader.problems:
@@ -79,30 +79,31 @@ class HydraSource(Source):
         )
 
     def enrich(self, reader: Reader, run: Run) -> Run:
-        """What a job's `.hydra` says beyond its config."""
         if run.address != reader.directory or not reader.exists(_FOLDER):
             return run
         with reader.optional():
             settings = _settings(reader, f"{_FOLDER}/hydra.yaml")
-            overrides = as_list(reader.yaml(f"{_FOLDER}/overrides.yaml", bare_exponents=True))
-        run = _described(run, settings, overrides)
-        run = replace(
-            run, more_params={"hydra": {"choices": c}} if (c := _choices(settings)) else None
-        )
-        sweep = (
-            _sweep_above(reader) if settings.get("mode") != "RUN" and run.kind == "run" else None
-        )
-        if sweep is None:
-            return run
-        job = os.path.relpath(reader.directory, sweep)
-        return replace(
-            run,
-            kind="sweep_task",
-            task_id=job,
-            native_id=run.native_id or as_text(as_mapping(settings.get("job")).get("id")),
-            stands_for=f"{sweep}#{job}",
-            edges=[*run.edges, Edge("sweep_item", sweep, [path_alias(sweep)])],
-        )
+        return _as_job(reader, run, settings)
+
+
+def _as_job(reader: Reader, run: Run, settings: Record) -> Run:
+    """With what a job's `.hydra` says beyond its config."""
+    with reader.optional():
+        overrides = as_list(reader.yaml(f"{_FOLDER}/overrides.yaml", bare_exponents=True))
+    run = _described(run, settings, overrides)
+    run = replace(run, more_params={"hydra": {"choices": c}} if (c := _choices(settings)) else None)
+    sweep = _sweep_above(reader) if settings.get("mode") != "RUN" and run.kind == "run" else None
+    if sweep is None:
+        return run
+    job = os.path.relpath(reader.directory, sweep)
+    return replace(
+        run,
+        kind="sweep_task",
+        task_id=job,
+        native_id=run.native_id or as_text(as_mapping(settings.get("job")).get("id")),
+        stands_for=f"{sweep}#{job}",
+        edges=[*run.edges, Edge("sweep_item", sweep, [path_alias(sweep)])],
+    )
 
 
 def _config(reader: Reader) -> Record | None:

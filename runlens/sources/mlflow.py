@@ -14,7 +14,7 @@ from runlens.files.limits import MAX_LINES_BYTES, BadInputError
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
 from runlens.files.text import decode
-from runlens.masking import MASK, is_secret_key
+from runlens.masking import mask_value
 from runlens.model import Curve, Edge, Fields, Input, Reading, Run, Status
 from runlens.sources.base import Source
 from runlens.sources.curves import make_curve
@@ -69,8 +69,7 @@ class MlflowSource(Source):
     def _run(self, reader: Reader, meta: dict[str, Any], experiment: str | None) -> Run:
         run_id, word = os.path.basename(reader.directory), as_text(meta.get("status"))
         native, status = _STATUSES.get(word or "", (word, Status.UNKNOWN))
-        tags, curves = dict(_texts(reader, "tags")), list(_curves(reader))
-        tags = {key: MASK if is_secret_key(key) else value for key, value in tags.items()}
+        tags, curves = mask_value(dict(_texts(reader, "tags"))), list(_curves(reader))
         parent, commit = tags.get("mlflow.parentRunId"), tags.get("mlflow.source.git.commit")
         name = tags.get("mlflow.runName") or as_text(meta.get("run_name"))
         facts = {"run_name": name} | {

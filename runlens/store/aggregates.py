@@ -8,9 +8,8 @@ import math
 class _Gathering:
     def __init__(self) -> None:
         self._values: list[object] = []
-        self.step = (
-            self._values.append
-        )  # a method of ours for each row would be a quarter of `group`
+        # A method of ours for each row would be a quarter of `group`.
+        self.step = self._values.append
 
     def numbers(self) -> list[float]:
         return [value for value in self._values if type(value) is float or type(value) is int]

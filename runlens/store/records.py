@@ -15,6 +15,7 @@ from runlens.times import stored
 from runlens.values import (
     CURVE_FIGURES,
     clean_text,
+    curve_figures,
     encode_param,
     flatten,
     metric_value,
@@ -218,9 +219,8 @@ def _curve_figures(
     """The bare key is the last value too, unless that would make a param's name ambiguous."""
     figures: dict[str, float | None] = {}
     for key, points in curves.items():
-        last, known = points[-1][1], [value for _, value in points if not math.isnan(value)]
-        found = (last, min(known, default=math.nan), max(known, default=math.nan))
-        figures |= {} if key in params else {key: last}
+        found = curve_figures([value for _, value in points])
+        figures |= {} if key in params else {key: found[0]}
         figures |= {key + ending: value for ending, value in zip(CURVE_FIGURES, found, strict=True)}
     return figures
 

@@ -38,7 +38,6 @@ class _Watched:
     retry: set[str] = field(default_factory=set)  # places whose input was only busy
     side_stamps: list[tuple[int, int]] | None = None
     sides_moved: bool = False
-    is_down: bool = False
 
     def close(self) -> None:
         if self.inbox is not None:
@@ -128,7 +127,7 @@ class Daemon:
 
     def _watch(self, root: Root, identity: tuple[int, int] | None) -> _Watched:
         """Its first full pass follows, so that nothing falls between the two."""
-        watched = _Watched(root, identity, is_down=("down", root.id) in self._said)
+        watched = _Watched(root, identity)
         if kind := network_file_system(root.path):
             self._fall_back(root.path, f"{kind} is a network file system")
         elif identity is not None:
@@ -155,7 +154,7 @@ class Daemon:
         if not (is_full or has_events or (is_tick and (watched.retry or watched.sides_moved))):
             return 0.0
         burst = (inbox and inbox.take()) or Burst()
-        is_full = is_full or burst.lost or watched.is_down
+        is_full = is_full or burst.lost or ("down", watched.root.id) in self._said
         full_due, watched.full_due = watched.full_due, 0.0  # if this fails, its events are lost
         self._pass(watched, burst, is_full)
         ended = time.monotonic()
@@ -180,13 +179,13 @@ class Daemon:
 
     def _report(self, watched: _Watched, report: SyncReport) -> None:
         number, path = watched.root.id, watched.root.path
-        watched.is_down = path in report.unavailable
-        if watched.is_down and ("down", number) not in self._said:
+        is_down = path in report.unavailable
+        if is_down and ("down", number) not in self._said:
             cause = report.unavailable[path]
             self._say(
                 ("down", number), f"the root {path} is unavailable ({cause}). Its runs are kept"
             )
-        elif not watched.is_down and ("down", number) in self._said:
+        elif not is_down and ("down", number) in self._said:
             del self._said["down", number]
             self._on_notice(f"the root {path} is back")
         problems_before, self._problems[number] = self._problems.get(number, 0), report.problems

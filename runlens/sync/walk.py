@@ -30,7 +30,13 @@ _NO_PROBES = stamps.combine([])
 Lookup = Callable[[bytes], UnitState | None]
 
 
+def _files_stamp(path: bytes, state: UnitState) -> int:
+    return stamps.current_stamps(path + b"/", unpack(state.files))
+
+
 def _probes_stamp(session: Session, state: UnitState) -> int:
+    if not state.probes:
+        return _NO_PROBES
     return hash(tuple([session.probe(os.fsdecode(probe)) for probe in unpack(state.probes)]))
 
 
@@ -40,13 +46,12 @@ def probes_hold(session: Session, state: UnitState) -> bool:
 
 def current_stamps(session: Session, path: bytes, state: UnitState) -> tuple[int, int]:
     """What a unit's `files_stamp` and `probes_stamp` would be now."""
-    files = stamps.current_stamps(path + b"/", unpack(state.files))
-    return files, _probes_stamp(session, state) if state.probes else _NO_PROBES
+    return _files_stamp(path, state), _probes_stamp(session, state)
 
 
 def inputs_hold(session: Session, path: bytes, state: UnitState) -> bool:
     """Whether every input of a unit has the stamp that it was read with."""
-    return current_stamps(session, path, state) == (state.files_stamp, state.probes_stamp)
+    return _files_stamp(path, state) == state.files_stamp and probes_hold(session, state)
 
 
 def exclusion_test(globs: Sequence[str]) -> Callable[[str, str], bool]:

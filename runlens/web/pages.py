@@ -20,9 +20,7 @@ from runlens.rows import Row
 from runlens.web.drawing import lay_out
 from runlens.web.markup import render
 
-RECENT_RUNS = (
-    2000  # the overview's plot and clusters look no further back, whatever the index holds
-)
+RECENT_RUNS = 2000  # as far back as the overview's plot and clusters look
 _LISTED, _ROWS = 10, 100
 _LOGS, _LOG_LINES, _LOG_CHARACTERS = 6, 40, 8000
 

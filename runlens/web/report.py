@@ -17,7 +17,8 @@ from runlens.query.listing import Listing
 from runlens.query.overview import overview
 from runlens.query.parser import WORDS
 from runlens.query.selection import Selection
-from runlens.query.terms import BARE_COLUMNS, MetricTerm, ParamTerm
+from runlens.query.terms import MetricTerm, ParamTerm
+from runlens.query.wide import RUN_COLUMNS
 from runlens.render.blocks import fenced, markdown_page
 from runlens.render.diagrams import mermaid
 from runlens.render.failures_page import failure_blocks
@@ -32,11 +33,7 @@ from runlens.web.tables import telling
 
 _DRAWN = 100  # runs in the Markdown's graph, well within what Mermaid draws
 _CAUSES = 10
-_COLUMNS = [
-    *(name for name in BARE_COLUMNS if name not in ("config", "results")),
-    "tag",
-    "run.counted",
-]
+_COLUMNS = [*RUN_COLUMNS, "tag", "run.counted"]
 
 
 def write_report(
