@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-import sqlalchemy as sa
-
 from runlens.model.times import ago, now, stored
 from runlens.store import schema
 from runlens.store.sqlite.writing import SqliteWriteConnection
@@ -21,16 +19,16 @@ def prune_changes(connection: WriteConnection, age_s: float) -> None:
         connection.serialize()
         last = connection.value("SELECT max(seq) FROM rl_change WHERE at < :at", {"at": cutoff})
         if last is not None:
-            connection.run(sa.delete(schema.change).where(schema.change.c.at < cutoff))
-            connection.run(sa.delete(schema.pruned))
-            connection.run(sa.insert(schema.pruned).values(seq=last, at=cutoff))
+            connection.execute("DELETE FROM rl_change WHERE at < :at", {"at": cutoff})
+            connection.execute("DELETE FROM rl_pruned")
+            connection.insert(schema.pruned, [{"seq": last, "at": cutoff}])
 
 
 def continue_log(
     connection: SqliteWriteConnection, old_statuses: Statuses | None, last_seq: int
 ) -> None:
     """A rebuild logs every run as new, after `last_seq`. This puts the real changes there instead."""
-    connection.run(sa.delete(schema.change).where(schema.change.c.seq > last_seq))
+    connection.execute(f"DELETE FROM rl_change WHERE seq > {last_seq:d}")
     connection.continue_ids(schema.change, last_seq)
     if old_statuses is None:  # the old runs were unreadable, so the log says how they stood
         logged = connection.rows("SELECT root_id, name, new_status FROM rl_change ORDER BY seq")

@@ -51,7 +51,7 @@ def _rewrite_tables(connection: WriteConnection) -> None:
 
     _await_older_snapshots(connection)
     for table in schema.DERIVED_TABLES:
-        if any(column.type is schema.Text for column in table.c):
+        if any(column.kind is schema.Text for column in table.columns.values()):
             primary = connection.value(
                 "SELECT CAST(CAST(indexrelid AS regclass) AS text) FROM pg_index "
                 f"WHERE indrelid = CAST('{table.name}' AS regclass) AND indisprimary"

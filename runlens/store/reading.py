@@ -1,4 +1,4 @@
-"""Reading the index: plain SQL with named parameters, and no SQLAlchemy, which is slow to load."""
+"""Reading the index: plain SQL with named parameters."""
 
 from __future__ import annotations
 

@@ -7,14 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-import sqlalchemy as sa
-
 from runlens.model.masking import MASK, mask_location, mask_text, mask_value, may_hold_secret
 from runlens.model.signatures import error_signature
 from runlens.model.values import decode_param, encode_param, flatten, strict_json
 from runlens.store import schema
 from runlens.store.reading import id_list
+from runlens.store.root_writing import count_write
 from runlens.store.roots import all_roots
+from runlens.store.tables import Table
 from runlens.store.writing import WriteConnection
 
 _RUNS_AT_ONCE = 200
@@ -64,9 +64,7 @@ def mask_stored_rows(connection: WriteConnection) -> None:
             with connection.transaction():
                 for table, masks in _OF_ROOTS.items():
                     _mask_rows(connection, table, masks, own)
-                connection.execute(
-                    f"UPDATE rl_root SET writes = coalesce(writes, 0) + 1 WHERE id = {root.id:d}"
-                )
+                count_write(connection, root.id)
     with connection.transaction():
         connection.serialize()
         _mask_keys(connection)
@@ -74,7 +72,7 @@ def mask_stored_rows(connection: WriteConnection) -> None:
 
 def _mask_runs(connection: WriteConnection, ids: str) -> None:
     changed = {
-        table: _mask_rows(connection, table, masks, f"{table.c[0].name} IN ({ids})")
+        table: _mask_rows(connection, table, masks, f"{table.first} IN ({ids})")
         for table, masks in _OF_RUNS.items()
     }
     signatures = [
@@ -86,7 +84,7 @@ def _mask_runs(connection: WriteConnection, ids: str) -> None:
     documents = {old["run_id"]: (old, new) for old, new in changed[schema.document]}
     touched = _mask_params(connection, ids, documents)
     _drop_secret_metrics(connection, documents)
-    touched |= {old[table.c[0].name] for table, pairs in changed.items() for old, _ in pairs}
+    touched |= {old[table.first] for table, pairs in changed.items() for old, _ in pairs}
     # The digest no longer describes the rows, so the run is written anew when it is next read.
     connection.update(schema.run, [{"id": run_id, "digest": 0} for run_id in touched])
 
@@ -96,10 +94,10 @@ def _error_of(run: Row) -> tuple[str | None, str | None]:
 
 
 def _mask_rows(
-    connection: WriteConnection, table: sa.Table, masks: dict[str, Callable[[str], str]], where: str
+    connection: WriteConnection, table: Table, masks: dict[str, Callable[[str], str]], where: str
 ) -> list[tuple[Row, Row]]:
     """Returns each row that changed, as it was and as it is."""
-    columns, changed = [*table.primary_key.columns.keys(), *masks], []
+    columns, changed = [*table.key, *masks], []
     for values in connection.rows(f"SELECT {', '.join(columns)} FROM {table.name} WHERE {where}"):
         old = dict(zip(columns, values, strict=True))
         new = old | {

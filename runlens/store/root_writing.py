@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import os
 
-import sqlalchemy as sa
-
 from runlens.model.errors import RunlensError
 from runlens.store import schema
 from runlens.store.roots import Root, RootOptions, all_roots, own_roots, real_path, this_host
@@ -60,19 +58,22 @@ def add_root(connection: WriteConnection, path: str, options: RootOptions, host:
 
 def insert_root(connection: WriteConnection, root: Root) -> None:
     """Adds a root under the id that it has, as one that no pass has gone over yet."""
-    connection.run(
-        sa.insert(schema.root).values(
-            id=root.id, host=root.host, path=root.path, options=root.options.as_json(), available=1
-        )
-    )
+    row = {"id": root.id, "host": root.host, "path": root.path, "available": 1}
+    connection.insert(schema.root, [row | {"options": root.options.as_json()}])
 
 
 def update_root(connection: WriteConnection, root_id: int, **columns: object) -> None:
-    connection.run(sa.update(schema.root).where(schema.root.c.id == root_id).values(columns))
+    connection.update(schema.root, [{"id": root_id, **columns}])
+
+
+def count_write(connection: WriteConnection, root_id: int) -> None:
+    connection.execute(
+        f"UPDATE rl_root SET writes = coalesce(writes, 0) + 1 WHERE id = {root_id:d}"
+    )
 
 
 def delete_root(connection: WriteConnection, root_id: int) -> None:
     """Deletes a root whose units were forgotten, and whatever else was derived from it."""
-    for table in (table for table in schema.DERIVED_TABLES if "root_id" in table.c):
-        connection.run(sa.delete(table).where(table.c.root_id == root_id))
-    connection.run(sa.delete(schema.root).where(schema.root.c.id == root_id))
+    for table in (table for table in schema.DERIVED_TABLES if "root_id" in table.columns):
+        connection.execute(f"DELETE FROM {table.name} WHERE root_id = {root_id:d}")
+    connection.delete_among(schema.root, [root_id])

@@ -7,65 +7,64 @@ There are no foreign keys: the one writer keeps rows together, and bulk loads ar
 
 from __future__ import annotations
 
-from typing import Any
-
-import sqlalchemy as sa
-
+from runlens.store.tables import Column, Index, Kind, Table
 from runlens.store.views import Origin
 
-metadata = sa.MetaData()
+TABLES: dict[str, Table] = {}
 
-Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-# "C" makes PostgreSQL compare and sort text as SQLite does.
-Text = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-Time = sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql")
-Real: sa.Double[float] = sa.Double()
-Small, Bytes = sa.SmallInteger(), sa.LargeBinary()
+Id, Small, Real = Kind.ID, Kind.SMALL, Kind.REAL
+Text, Time, Bytes = Kind.TEXT, Kind.TIME, Kind.BYTES
 
 
-def _columns(kind: Any, names: str, *, nullable: bool = True) -> list[sa.Column[Any]]:
-    return [sa.Column(name, kind, nullable=nullable) for name in names.split()]
+def _columns(kind: Kind, names: str, *, nullable: bool = True) -> list[Column]:
+    return [Column(name, kind, nullable) for name in names.split()]
 
 
-def _required(kind: Any, names: str) -> list[sa.Column[Any]]:
+def _required(kind: Kind, names: str) -> list[Column]:
     return _columns(kind, names, nullable=False)
 
 
-def _numbered(name: str, *parts: Any, column: str = "id") -> sa.Table:
-    """A table whose numbers are never reused."""
-    number = sa.Column(column, Id, primary_key=True)
-    return sa.Table(name, metadata, number, *parts, sqlite_autoincrement=True)
-
-
-def _keyed(name: str, key: str, *parts: Any) -> sa.Table:
-    """A table stored in the order of its key."""
-    primary = sa.PrimaryKeyConstraint(*key.split(), name=f"pk_{name}")
-    return sa.Table(name, metadata, *parts, primary, sqlite_with_rowid=False)
-
-
-def _bulky(name: str, key: str, *parts: Any) -> sa.Table:
-    """A table with rows too large for SQLite to store well in the order of their key."""
-    return sa.Table(
-        name, metadata, *parts, sa.PrimaryKeyConstraint(*key.split(), name=f"pk_{name}")
-    )
-
-
-def _per_run(name: str, *parts: Any) -> sa.Table:
-    return _keyed(name, "run_id seq", *_required(Id, "run_id seq"), *parts)
-
-
-def _users(table: sa.Table, called: str) -> sa.Table:
-    """Marks a table that no disk can fill again. `called` names its rows in messages."""
-    table.info.update(origin=Origin.USER, called=called)
+def _declared(table: Table) -> Table:
+    TABLES[table.name] = table
     return table
 
 
-def _index(name: str, columns: str, where: str | None = None, *, unique: bool = False) -> sa.Index:
-    # The migrations give PostgreSQL the same condition. Naming it here would make every sync
-    # import SQLAlchemy's PostgreSQL dialect.
-    return sa.Index(
-        name, *columns.split(), unique=unique, sqlite_where=sa.text(where) if where else None
-    )
+def _numbered(name: str, *parts: Column | Index, column: str = "id") -> Table:
+    """A table whose numbers are never reused."""
+    return _declared(Table(name, [column], [*_required(Id, column), *parts], is_numbered=True))
+
+
+def _keyed(name: str, key: str, *parts: Column | Index) -> Table:
+    """A table stored in the order of its key."""
+    return _declared(Table(name, key.split(), parts, is_in_key_order=True))
+
+
+def _bulky(name: str, key: str, *parts: Column | Index) -> Table:
+    """A table with rows too large for SQLite to store well in the order of their key."""
+    return _declared(Table(name, key.split(), parts))
+
+
+def _one_per(name: str, owner: str, *parts: Column | Index) -> Table:
+    """A table with at most one row for each number in the column `owner`."""
+    return _bulky(name, owner, *_required(Id, owner), *parts)
+
+
+def _per_run(name: str, *parts: Column | Index) -> Table:
+    return _keyed(name, "run_id seq", *_required(Id, "run_id seq"), *parts)
+
+
+def _users(table: Table, called: str) -> None:
+    """Marks a table that no disk can fill again. `called` names its rows in messages."""
+    table.origin, table.called = Origin.USER, called
+
+
+def _written_apart(table: Table) -> None:
+    """Marks a table whose rows are no part of a run's record. They still go when the run does."""
+    table.is_written_apart = True
+
+
+def _index(name: str, columns: str, where: str | None = None, *, unique: bool = False) -> Index:
+    return Index(name, columns.split(), where, unique)
 
 
 # A root. `readers` lists the versions of the readers that last went over all of it, and `writes`
@@ -111,12 +110,7 @@ run = _numbered(
 )
 
 # A run's JSON, apart from the run so that scans of runs stay short.
-document = sa.Table(
-    "rl_document",
-    metadata,
-    sa.Column("run_id", Id, primary_key=True, autoincrement=False),
-    *_columns(Text, "config results details sections"),
-)
+document = _one_per("rl_document", "run_id", *_columns(Text, "config results details sections"))
 
 # The name of a param, metric or curve, stored once.
 key = _numbered("rl_key", *_required(Text, "key"), _index("ix_key", "key", unique=True))
@@ -165,15 +159,11 @@ chunk = _bulky(
     *_required(Id, "run_id strand seq digest"),
     *_required(Bytes, "data"),
 )
+_written_apart(chunk)
 
 # How far each of a run's files of curves has been read, and those whose last line does not count.
-tail = sa.Table(
-    "rl_tail",
-    metadata,
-    sa.Column("run_id", Id, primary_key=True, autoincrement=False),
-    *_columns(Text, "held_back"),
-    *_required(Text, "progress"),
-)
+tail = _one_per("rl_tail", "run_id", *_columns(Text, "held_back"), *_required(Text, "progress"))
+_written_apart(tail)
 
 # A result or a curve that ended as NaN or infinite. A curve has the step at which that began.
 divergence = _keyed(
@@ -219,12 +209,8 @@ tracked = _per_run(
 )
 
 # What a run was lent by its duplicates, as JSON. See ingest/loans.py.
-loan = sa.Table(
-    "rl_loan",
-    metadata,
-    sa.Column("run_id", Id, primary_key=True, autoincrement=False),
-    *_required(Text, "lent"),
-)
+loan = _one_per("rl_loan", "run_id", *_required(Text, "lent"))
+_written_apart(loan)
 
 # An edge or a tag. `holder_id` is the run that recorded it, or the unit for a tag kept elsewhere.
 link = _numbered(
@@ -271,12 +257,7 @@ unit = _keyed(
 )
 
 # The names of the parts that a unit listed, joined by NUL.
-parts = sa.Table(
-    "rl_parts",
-    metadata,
-    sa.Column("unit_id", Id, primary_key=True, autoincrement=False),
-    *_required(Bytes, "parts"),
-)
+parts = _one_per("rl_parts", "unit_id", *_required(Bytes, "parts"))
 
 # A unit with an input in another directory, which is named by its hash.
 dependent = _keyed(
@@ -317,21 +298,13 @@ unplaced = _keyed(
 )
 
 # What a root held as of its `writes`, and which of that the user was told. See sync/survey.py.
-survey = sa.Table(
-    "rl_survey",
-    metadata,
-    sa.Column("root_id", Id, primary_key=True, autoincrement=False),
-    *_required(Id, "writes unplaced"),
-    *_required(Text, "sources told"),
+survey = _one_per(
+    "rl_survey", "root_id", *_required(Id, "writes unplaced"), *_required(Text, "sources told")
 )
 
 # The stamps of a foreign table's rows, as of its file's `stamp`. Only a cache.
-row_stamps = sa.Table(
-    "rl_row_stamps",
-    metadata,
-    sa.Column("id", Id, primary_key=True, autoincrement=False),
-    *_required(Id, "root_id stamp"),
-    *_required(Bytes, "path stamps"),
+row_stamps = _one_per(
+    "rl_row_stamps", "id", *_required(Id, "root_id stamp"), *_required(Bytes, "path stamps")
 )
 
 # `borrowed` marks an input that lies outside the unit, whose own unit reports it too.
@@ -405,12 +378,7 @@ project = _keyed(
 # The steps of removing secrets that an upgraded index still owes. See scrubbing.py.
 scrub_step = _keyed("rl_scrub_step", "step", *_required(Id, "step"))
 
-
-def origin_of(table: sa.Table) -> Origin:
-    return Origin(table.info.get("origin", Origin.DERIVED))
-
-
-USER_TABLES = [table for table in metadata.tables.values() if origin_of(table) is Origin.USER]
-DERIVED_TABLES = [table for table in metadata.tables.values() if table not in USER_TABLES]
-RUN_TABLES = [table for table in DERIVED_TABLES if table.c[0].name == "run_id"]
-UNIT_TABLES = [table for table in DERIVED_TABLES if table.c[0].name == "unit_id"]
+USER_TABLES = [table for table in TABLES.values() if table.origin is Origin.USER]
+DERIVED_TABLES = [table for table in TABLES.values() if table.origin is Origin.DERIVED]
+RUN_TABLES = [table for table in DERIVED_TABLES if table.first == "run_id"]
+UNIT_TABLES = [table for table in DERIVED_TABLES if table.first == "unit_id"]

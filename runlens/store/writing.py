@@ -1,4 +1,4 @@
-"""A connection that writes: SQLAlchemy Core statements, and the bulk operations of a sync."""
+"""A connection that writes: plain SQL on the driver, and the bulk operations of a sync."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager
 from operator import itemgetter
 from typing import Any
 
-import sqlalchemy as sa
-
 from runlens.store.location import Location
 from runlens.store.reading import Params, id_list
+from runlens.store.tables import Table
 
 # SQLite looks a named parameter up by searching all of them, so long lists are split.
 _NAMED_AT_ONCE = 100
@@ -26,19 +25,12 @@ def values_of(columns: Sequence[str]) -> Callable[[NamedRow], tuple[Any, ...]]:
 
 
 class WriteConnection(ABC):
-    """The bulk operations go straight to the driver: Core's executemany is nearly three times slower."""
-
     location: Location
     longest_name: int | None = None  # in bytes, of a run or a directory
 
-    @property
-    @abstractmethod
-    def _dialect(self) -> sa.Dialect:
-        """The dialect that compiles Core statements, with `:name` for parameters."""
-
     @abstractmethod
     def execute(self, sql: str, params: Params | None = None) -> None:
-        """Run SQL that Core cannot express, such as a PRAGMA or a lock."""
+        """Run a statement that gives no rows."""
 
     @abstractmethod
     def rows(self, sql: str, params: Params | None = None) -> list[Any]:
@@ -49,11 +41,11 @@ class WriteConnection(ABC):
         """Run one statement with `?` marks for each row."""
 
     @abstractmethod
-    def insert_values(self, table: sa.Table, columns: Sequence[str], rows: ValueRows) -> None:
+    def insert_values(self, table: Table, columns: Sequence[str], rows: ValueRows) -> None:
         """Insert rows that hold the values of `columns`."""
 
     @abstractmethod
-    def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
+    def new_ids(self, table: Table, count: int) -> Sequence[int]:
         """Numbers for new rows. Insert those rows before asking for more."""
 
     @abstractmethod
@@ -76,13 +68,6 @@ class WriteConnection(ABC):
     def note_changes(self, runs: int) -> None:  # noqa: B027
         """Says how many runs a pass changed, for a planner that keeps statistics."""
 
-    def run(self, statement: sa.ClauseElement) -> None:
-        """Run a Core statement. Values reach the driver unconverted, as in the bulk operations."""
-        compiled = statement.compile(
-            dialect=self._dialect, compile_kwargs={"render_postcompile": True}
-        )
-        self.execute(str(compiled), compiled.params)
-
     def value(self, sql: str, params: Params | None = None) -> Any:
         rows = self.rows(sql, params)
         return rows[0][0] if rows else None
@@ -98,27 +83,27 @@ class WriteConnection(ABC):
             found += self.rows(sql.format(marks), {**chunk, **(params or {})})
         return found
 
-    def insert(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def insert(self, table: Table, rows: Sequence[NamedRow]) -> None:
         """Insert rows that all name the same columns."""
         if rows:
             columns = list(rows[0])
             self.insert_values(table, columns, list(map(values_of(columns), rows)))
 
-    def upsert(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def upsert(self, table: Table, rows: Sequence[NamedRow]) -> None:
         """Insert whole rows, each in the place of any that has its key."""
-        key = ",".join(table.primary_key.columns.keys())
-        columns = table.c.keys()
-        updates = ",".join(f"{c.name} = excluded.{c.name}" for c in table.c if not c.primary_key)
+        key = ",".join(table.key)
+        columns = list(table.columns)
+        updates = ",".join(f"{name} = excluded.{name}" for name in columns if name not in table.key)
         self._each(
             f"INSERT INTO {table.name} ({','.join(columns)}) VALUES ({','.join('?' * len(columns))}) "
             f"ON CONFLICT ({key}) DO UPDATE SET {updates}",
             list(map(values_of(columns), rows)),
         )
 
-    def update(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def update(self, table: Table, rows: Sequence[NamedRow]) -> None:
         """Set some columns of the rows with these keys. All rows name the same columns."""
         if rows:
-            key = table.primary_key.columns.keys()
+            key = table.key
             changed = [name for name in rows[0] if name not in key]
             self._each(
                 f"UPDATE {table.name} SET {', '.join(f'{name} = ?' for name in changed)} "
@@ -126,20 +111,19 @@ class WriteConnection(ABC):
                 list(map(values_of([*changed, *key]), rows)),
             )
 
-    def delete(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def delete(self, table: Table, rows: Sequence[NamedRow]) -> None:
         """Delete the rows with these keys."""
-        key = table.primary_key.columns.keys()
+        key = table.key
         condition = " AND ".join(f"{name} = ?" for name in key)
         self._each(f"DELETE FROM {table.name} WHERE {condition}", list(map(values_of(key), rows)))
 
-    def delete_among(self, column: sa.ColumnClause[Any], ids: Collection[int]) -> None:
-        """Delete the rows in which a column has one of these numbers."""
+    def delete_among(self, table: Table, ids: Collection[int]) -> None:
+        """Delete the rows whose first column has one of these numbers."""
         if ids:
-            assert isinstance(column.table, sa.Table)
-            self.execute(f"DELETE FROM {column.table.name} WHERE {column.name} IN ({id_list(ids)})")
+            self.execute(f"DELETE FROM {table.name} WHERE {table.first} IN ({id_list(ids)})")
 
     def replace_values(
-        self, table: sa.Table, owners: Collection[int], columns: Sequence[str], rows: ValueRows
+        self, table: Table, owners: Collection[int], columns: Sequence[str], rows: ValueRows
     ) -> None:
         """Make `rows` the rows of some runs or units, writing only those that differ.
 
@@ -149,7 +133,7 @@ class WriteConnection(ABC):
             before = set(
                 self.rows(
                     f"SELECT {', '.join(columns)} FROM {table.name} "
-                    f"WHERE {table.c[0].name} IN ({id_list(owners)})"
+                    f"WHERE {table.first} IN ({id_list(owners)})"
                 )
             )
             gone = before.difference(rows)
@@ -157,7 +141,7 @@ class WriteConnection(ABC):
             rows = [row for row in rows if row not in before]
         self.insert_values(table, columns, rows)
 
-    def replace(self, table: sa.Table, owners: Collection[int], rows: Iterable[NamedRow]) -> None:
+    def replace(self, table: Table, owners: Collection[int], rows: Iterable[NamedRow]) -> None:
         """`replace_values` for whole rows."""
-        columns = table.c.keys()
+        columns = list(table.columns)
         self.replace_values(table, owners, columns, list(map(values_of(columns), rows)))

@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
-import sqlalchemy as sa
-
 from runlens.answers.sync import SyncReport
 from runlens.model.errors import IndexDamagedError, RunlensError
 from runlens.model.times import now
@@ -67,8 +65,7 @@ def _rewrite_in_place(location: Location, paths: Sequence[str], options: SyncOpt
     with open_for_writing(location, patience_s=options.patience_s) as connection:
         for root in own_roots(connection):
             with connection.root_lock(root.id, root.path), connection.transaction():
-                own = schema.run.c.root_id == root.id
-                connection.run(sa.update(schema.run).where(own).values(digest=0))
+                connection.execute(f"UPDATE rl_run SET digest = 0 WHERE root_id = {root.id:d}")
                 RootState(connection, root.id).distrust()
         named = [*(root.path for root in own_roots(connection)), *paths]
     report = sync(location, named, options)

@@ -10,9 +10,41 @@ from alembic.migration import MigrationContext
 
 from runlens.store import comparison, schema
 from runlens.store.revisions import REVISIONS
+from runlens.store.tables import Kind
 from runlens.store.views import VIEWS, Origin, View
 from tests.release.indexes import FORMATS, backend_of, load_format
 from tests.support.commands import REPOSITORY
+
+TYPES = {
+    Kind.ID: sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+    Kind.SMALL: sa.SmallInteger(),
+    Kind.REAL: sa.Double(),
+    Kind.TEXT: sa.Text().with_variant(sa.Text(collation="C"), "postgresql"),
+    Kind.TIME: sa.Text().with_variant(sa.DateTime(timezone=True), "postgresql"),
+    Kind.BYTES: sa.LargeBinary(),
+}
+
+
+def declared_metadata():
+    """The declarations in the form that Alembic compares with a database."""
+    metadata = sa.MetaData()
+    for table in schema.TABLES.values():
+        sa.Table(
+            table.name,
+            metadata,
+            *(
+                sa.Column(c.name, TYPES[c.kind], nullable=c.nullable)
+                for c in table.columns.values()
+            ),
+            sa.PrimaryKeyConstraint(*table.key),
+            *(
+                sa.Index(name, *columns, unique=unique, sqlite_where=where and sa.text(where))
+                for name, columns, where, unique in table.indexes
+            ),
+            sqlite_autoincrement=table.is_numbered,
+            sqlite_with_rowid=not table.is_in_key_order,
+        )
+    return metadata
 
 
 @contextmanager
@@ -34,12 +66,12 @@ def migrated(request, tree, db, index):
 def test_the_tables_are_as_declared(migrated):
     with connected(migrated) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "rl_version"})
-        assert compare_metadata(context, schema.metadata) == []
+        assert compare_metadata(context, declared_metadata()) == []
         built = sa.inspect(connection)
-        for name, table in schema.metadata.tables.items():
-            assert [column["name"] for column in built.get_columns(name)] == table.c.keys()
+        for name, table in schema.TABLES.items():
+            assert [column["name"] for column in built.get_columns(name)] == list(table.columns)
             key = built.get_pk_constraint(name)["constrained_columns"]
-            assert key == table.primary_key.columns.keys()
+            assert key == table.key
 
 
 def test_the_statements_that_built_it_are_those_that_the_declarations_give(migrated):
@@ -57,7 +89,7 @@ def test_the_statements_that_built_it_are_those_that_the_declarations_give(migra
         }
 
     with connected(migrated) as built, sa.create_engine("sqlite://").begin() as declared:
-        schema.metadata.create_all(declared)
+        declared_metadata().create_all(declared)
         assert traits(built) == traits(declared)
 
 

@@ -8,8 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from runlens.model.hashing import fingerprint
 from runlens.model.natural import name_order
 from runlens.model.runs import Problem
@@ -27,6 +25,8 @@ from runlens.store.ingest.run_rows import RunRows
 from runlens.store.ingest.units import UnitKey, UnitReading, encode_name
 from runlens.store.marks.keeping import release
 from runlens.store.reading import id_list
+from runlens.store.root_writing import count_write
+from runlens.store.tables import Table
 from runlens.store.writing import WriteConnection
 
 _WHOLE_PASS = UnitKey(b"", b"\0pass")  # no real part has a NUL in its name
@@ -68,7 +68,7 @@ class RootWriter:
     def write(self, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey] = ()) -> None:
         """Call this inside a transaction."""
         _Batch(self, readings, forgotten).write()
-        self._count_write()
+        count_write(self.connection, self.root_id)
 
     def set_pass_problems(self, problems: Sequence[Problem]) -> None:
         """Records the problems that no unit has a row for, such as a plugin that cannot be loaded."""
@@ -78,12 +78,7 @@ class RootWriter:
             with self.connection.transaction():
                 rows = before.rows(unit_id, None, problems, {}, {})
                 self.connection.replace(schema.problem, [unit_id], rows)
-                self._count_write()
-
-    def _count_write(self) -> None:
-        root = schema.root
-        writes = sa.func.coalesce(root.c.writes, 0) + 1
-        self.connection.run(sa.update(root).where(root.c.id == self.root_id).values(writes=writes))
+                count_write(self.connection, self.root_id)
 
 
 class _Batch:
@@ -264,7 +259,7 @@ class _Batch:
 
     def _write_units(self) -> None:
         unit_ids = {*self.readings, *self.forgotten}
-        rows: dict[sa.Table, list[Row]] = {table: [] for table in schema.UNIT_TABLES}
+        rows: dict[Table, list[Row]] = {table: [] for table in schema.UNIT_TABLES}
         states, unreadable = [], set()
         for unit_id, reading in self.readings.items():
             own = {"unit_id": unit_id, "root_id": self.root_id}

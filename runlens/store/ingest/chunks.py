@@ -22,7 +22,7 @@ def write_chunks(
 ) -> None:
     """`stored` are those of the runs that may have chunks already."""
     runs = {run_id: record.families for run_id, record in records.items()}
-    connection.delete_among(schema.chunk.c.run_id, [run for run in stored if not runs[run]])
+    connection.delete_among(schema.chunk, [run for run in stored if not runs[run]])
     for run_id, families in runs.items():
         if not families:
             continue

@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from runlens.model.hashing import fingerprint
 from runlens.model.runs import path_alias
 from runlens.store.reading import id_list
-
-if TYPE_CHECKING:  # a worker imports this module, and must not load SQLAlchemy
-    from runlens.store.writing import WriteConnection
+from runlens.store.writing import WriteConnection
 
 _MOST_TRACKERS = 8  # more runs than this inside one folder cannot be one of each tracker
 

@@ -96,8 +96,8 @@ class Linker:
                 kept.append(link)
             else:
                 gone.append(link.id)
-        self.connection.delete_among(schema.link.c.id, gone)
-        self.connection.delete_among(schema.sought.c.link_id, gone)
+        self.connection.delete_among(schema.link, gone)
+        self.connection.delete_among(schema.sought, gone)
         ids = self.connection.new_ids(schema.link, len(wanted))
         fresh = [
             _Link(number, self.root_id, holder, record, None)

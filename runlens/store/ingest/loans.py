@@ -96,12 +96,12 @@ class Loans:
         connection = self._connection
         for table in _KEYED:
             connection.delete(table, [{"run_id": host, "key_id": key} for key in loan[table.name]])
-        connection.delete_among(schema.link.c.id, loan["links"])
+        connection.delete_among(schema.link, loan["links"])
         connection.update(schema.run, [loan["own"] | {"id": host}])
         freed = [{"id": run, "counted": 1, "duplicate_of": None} for run, _ in loan["lenders"]]
         connection.update(schema.run, freed)
         self._aliases |= sought_by(connection, [run for run, _ in loan["lenders"]])
-        connection.delete_among(schema.loan.c.run_id, [host])
+        connection.delete_among(schema.loan, [host])
 
     def _lend(self, host: int, lenders: list[Lender]) -> None:
         connection, own = self._connection, self._columns(host)
@@ -133,7 +133,7 @@ class Loans:
         )
         where = f"FROM {table} WHERE run_id = {lender:d} AND {lacked}"
         keys = [key for (key,) in self._connection.rows(f"SELECT key_id {where}")]
-        columns = schema.metadata.tables[table].c.keys()
+        columns = schema.TABLES[table].columns
         values = {"run_id": f"{host:d}", "lender_id": f"{lender:d}", "fold": "NULL"}
         selected = ", ".join(values.get(column, column) for column in columns)
         self._connection.execute(

@@ -20,8 +20,8 @@ class RunRows:
         self._confirm_keys(records.values())
         key_ids = self._key_ids
         for table in schema.RUN_TABLES:
-            if table in (schema.chunk, schema.tail, schema.loan):
-                continue  # see chunks.py and loans.py
+            if table.is_written_apart:
+                continue
             if table.name in KEYED_COLUMNS:
                 values = [
                     (run_id, key_ids[row[0]]) + row[1:]  # noqa: RUF005  # faster than unpacking
@@ -43,8 +43,8 @@ class RunRows:
 
     def remove(self, run_ids: Collection[int]) -> None:
         for table in schema.RUN_TABLES:
-            self.connection.delete_among(table.c.run_id, run_ids)
-        self.connection.delete_among(schema.run.c.id, run_ids)
+            self.connection.delete_among(table, run_ids)
+        self.connection.delete_among(schema.run, run_ids)
 
     def intern_keys(self, records: Collection[RunRecord]) -> None:
         """Gives new keys their ids, in a short transaction so that no other writer waits long."""
@@ -94,4 +94,4 @@ def prune_keys(connection: WriteConnection) -> None:
     with connection.transaction():
         if connection.lock_keys(alone=True):  # otherwise the next pass does it
             found = connection.rows(f"SELECT k.id FROM rl_key k WHERE {unused}")
-            connection.delete_among(schema.key.c.id, [number for (number,) in found])
+            connection.delete_among(schema.key, [number for (number,) in found])

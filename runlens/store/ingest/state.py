@@ -7,8 +7,6 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import sqlalchemy as sa
-
 from runlens.model.hashing import fingerprint
 from runlens.model.values import clean_text
 from runlens.store import schema
@@ -174,27 +172,26 @@ class RootState:
             "SELECT id, path FROM rl_row_stamps WHERE root_id = :root", {"root": self.root_id}
         )
         gone = [number for number, path in rows if not os.path.lexists(path)]
-        self.connection.delete_among(schema.row_stamps.c.id, gone)
+        self.connection.delete_among(schema.row_stamps, gone)
 
     def distrust(self, top: bytes = b"") -> None:
         """Have the next walk read everything at or below a directory again."""
-        unit, bounds = schema.unit.c, _range(top)
-        statement = sa.update(schema.unit).where(unit.root_id == self.root_id)
-        if top:
-            is_below = (unit.directory >= bounds["low"]) & (unit.directory < bounds["high"])
-            statement = statement.where((unit.directory == top) | is_below)
-        self.connection.run(statement.values(listing_stamp=0, files_stamp=0, probes_stamp=0))
+        within = f" AND (directory = :top OR ({_BELOW}))" if top else ""
+        self.connection.execute(
+            "UPDATE rl_unit SET listing_stamp = 0, files_stamp = 0, probes_stamp = 0 "
+            f"WHERE root_id = {self.root_id:d}{within}",
+            {"top": top, **_range(top)},
+        )
         self._forget_progress(clean_text(os.fsdecode(top)))
 
     def _forget_progress(self, top: str) -> None:
         """Files of curves are then read from their start."""
-        run = schema.run.c
-        runs = sa.select(run.id).where(run.root_id == self.root_id)
-        if top:
-            is_below = (run.name >= top + "/") & (run.name < top + "0")
-            runs = runs.where((run.name == top) | is_below)
-        statement = sa.update(schema.tail).where(schema.tail.c.run_id.in_(runs))
-        self.connection.run(statement.values(progress="{}"))
+        within = " AND (name = :top OR (name >= :low AND name < :high))" if top else ""
+        self.connection.execute(
+            "UPDATE rl_tail SET progress = :none WHERE run_id IN "
+            f"(SELECT id FROM rl_run WHERE root_id = {self.root_id:d}{within})",
+            {"none": "{}", "top": top, "low": top + "/", "high": top + "0"},
+        )
 
 
 def _range(top: bytes) -> dict[str, bytes]:

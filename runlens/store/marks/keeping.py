@@ -102,7 +102,7 @@ class Ledger:
     def _save_marks(self) -> None:
         wanted, stored = set(self.bound), set(self._stored.values())
         gone = [number for number, pair in self._stored.items() if pair not in wanted]
-        self.connection.delete_among(schema.mark.c.id, gone)
+        self.connection.delete_among(schema.mark, gone)
         new = [pair for pair in self.bound if pair not in stored]
         rows = [
             mark._asdict()
@@ -121,7 +121,7 @@ class Ledger:
             f"SELECT child_id, label, id FROM rl_link WHERE holder_id = {PERSON}"
         )
         stored = {(run, label): number for run, label, number in rows}
-        self.connection.delete_among(schema.link.c.id, [stored[t] for t in stored.keys() - wanted])
+        self.connection.delete_among(schema.link, [stored[t] for t in stored.keys() - wanted])
         new = sorted(wanted - stored.keys())
         shared = {"root_id": PERSON, "holder_id": PERSON, "type": TAG}
         shared |= {"to_child": 1, "can_go_stale": 0, "stale": 0}

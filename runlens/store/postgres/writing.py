@@ -6,14 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql.base import PGDialect
-
 from runlens.model.errors import IndexBusyError
 from runlens.store import schema
 from runlens.store.location import Location
 from runlens.store.lock import wait_for_turn
-from runlens.store.migrate import migrate
 from runlens.store.postgres.driver import (
     LOCAL_SETTINGS,
     explained,
@@ -26,7 +22,7 @@ from runlens.store.postgres.driver import (
 from runlens.store.presence import WRITERS_LOCKS
 from runlens.store.reading import Params
 from runlens.store.revisions import REVISIONS
-from runlens.store.views import VIEWS
+from runlens.store.tables import Table
 from runlens.store.writing import NamedRow, ValueRows, WriteConnection
 
 import psycopg  # isort: skip  # after the module that says how to install it
@@ -34,7 +30,6 @@ import psycopg  # isort: skip  # after the module that says how to install it
 # The second number of an advisory lock is a root's id, or one of these.
 _SERIAL, _MIGRATION, _KEYS = 0, -1, -2
 _FEWEST_TO_ANALYSE = 100
-_DIALECT = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
 # Tables grow faster than their statistics in a first sync, and every lookup here has an index.
 _SETTINGS = f"{LOCAL_SETTINGS}; SET LOCAL enable_seqscan = off"
 # With these, a host that vanishes loses its locks within a minute.
@@ -62,10 +57,6 @@ class PostgresWriteConnection(WriteConnection):
         if not self._is_pooled:
             self.execute(_KEEPALIVES)
 
-    @property
-    def _dialect(self) -> sa.Dialect:
-        return _DIALECT
-
     def close(self) -> None:
         self._driver.close()
 
@@ -80,31 +71,31 @@ class PostgresWriteConnection(WriteConnection):
         if rows:
             self._cursor.executemany(numbered(sql, rows[0])[0], rows)
 
-    def insert_values(self, table: sa.Table, columns: Sequence[str], rows: ValueRows) -> None:
+    def insert_values(self, table: Table, columns: Sequence[str], rows: ValueRows) -> None:
         if rows:
             with self._cursor.copy(f"COPY {table.name} ({', '.join(columns)}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
 
-    def upsert(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def upsert(self, table: Table, rows: Sequence[NamedRow]) -> None:
         self.delete(table, rows)
         self.insert(table, rows)
 
-    def delete(self, table: sa.Table, rows: Sequence[NamedRow]) -> None:
+    def delete(self, table: Table, rows: Sequence[NamedRow]) -> None:
         if rows:
-            key = table.primary_key.columns
+            key = [table.columns[name] for name in table.key]
             arrays = ", ".join(
-                f"CAST(${at} AS {'bytea' if column.type is schema.Bytes else 'bigint'}[])"
+                f"CAST(${at} AS {'bytea' if column.kind is schema.Bytes else 'bigint'}[])"
                 for at, column in enumerate(key, 1)
             )
             self._cursor.execute(
-                f"DELETE FROM {table.name} WHERE ({', '.join(key.keys())}) "
+                f"DELETE FROM {table.name} WHERE ({', '.join(table.key)}) "
                 f"IN (SELECT * FROM unnest({arrays}))",
                 [[row[column.name] for row in rows] for column in key],
             )
 
-    def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
-        sequence = f"{table.name}_{table.c[0].name}_seq"
+    def new_ids(self, table: Table, count: int) -> Sequence[int]:
+        sequence = f"{table.name}_{table.first}_seq"
         rows = self.rows(f"SELECT nextval('{sequence}') FROM generate_series(1, {count:d})")
         return [number for (number,) in rows]
 
@@ -186,36 +177,9 @@ def open_server_for_writing(
 ) -> Iterator[WriteConnection]:
     with explained(location), closing(PostgresWriteConnection(location, patience_s)) as connection:
         if server_revision(connection, must_exist=not create) != REVISIONS[-1]:
-            _migrate(location)
+            from runlens.store.migrate import migrate_server
+
+            turn = f"SELECT pg_advisory_xact_lock({WRITERS_LOCKS}, {_MIGRATION})"
+            with closing(open_driver(location)) as driver:
+                migrate_server(driver, turn)
         yield connection
-
-
-def _migrate(location: Location) -> None:
-    def connect() -> Any:
-        driver = open_driver(location)
-        driver.autocommit = False
-        return driver
-
-    engine = sa.create_engine("postgresql+psycopg://", creator=connect, poolclass=sa.NullPool)
-    try:
-        with engine.begin() as core:  # the lock makes a second host wait, and find it done
-            core.exec_driver_sql(f"SELECT pg_advisory_xact_lock({WRITERS_LOCKS}, {_MIGRATION})")
-            before = set(sa.inspect(core).get_table_names() + sa.inspect(core).get_view_names())
-            migrate(core)
-            if before:
-                _extend_grants(
-                    core, [n for n in (*schema.metadata.tables, *VIEWS) if n not in before]
-                )
-    except sa.exc.DBAPIError as error:
-        raise error.orig or error from None
-
-
-def _extend_grants(core: sa.Connection, new: list[str]) -> None:
-    """Gives each role the rights on new tables and views that it has on the table of runs."""
-    granted = core.exec_driver_sql(
-        "SELECT a.privilege_type, CASE a.grantee WHEN 0 THEN 'PUBLIC' "
-        "ELSE CAST(CAST(a.grantee AS regrole) AS text) END "
-        "FROM pg_class c, aclexplode(c.relacl) a WHERE c.oid = to_regclass('rl_run')"
-    )
-    for privilege, role in granted.all() if new else ():
-        core.exec_driver_sql(f"GRANT {privilege} ON {', '.join(new)} TO {role}".replace("%", "%%"))

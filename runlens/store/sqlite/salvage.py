@@ -13,16 +13,13 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.schema import CreateTable
-
 from runlens.store import schema
 from runlens.store.location import Location
 from runlens.store.revisions import known_revision
 from runlens.store.roots import RootOptions
 from runlens.store.sqlite.file import is_ours, open_file
 from runlens.store.sqlite.writing import SqliteWriteConnection
+from runlens.store.tables import Table
 
 _PAGE = 4096
 _PAGE_COUNT = slice(28, 32)  # where the file's header holds it
@@ -35,7 +32,7 @@ Row = dict[str, Any]
 
 @dataclass
 class Salvage:
-    rows: dict[sa.Table, list[Row]] = field(default_factory=dict)  # of each of the user's tables
+    rows: dict[Table, list[Row]] = field(default_factory=dict)  # of each of the user's tables
     statuses: dict[tuple[int, str], str] | None = None  # by root and name, if all could be read
     last_ids: dict[str, int] = field(default_factory=dict)  # by table
     lost: list[str] = field(default_factory=list)
@@ -44,9 +41,9 @@ class Salvage:
     def roots(self) -> list[Row]:
         return self.rows.get(schema.root, [])
 
-    def last_id(self, table: sa.Table) -> int:
+    def last_id(self, table: Table) -> int:
         """The highest number that the table gave out, as far as can be told."""
-        column = "run_id" if table is schema.run else table.c[0].name
+        column = "run_id" if table is schema.run else table.first
         tables = self.rows if table is schema.run else [table]
         used = (row.get(column) for each in tables for row in self.rows.get(each, ()))
         return max([self.last_ids.get(table.name, 0), *(n for n in used if isinstance(n, int))])
@@ -71,17 +68,17 @@ def restore(connection: SqliteWriteConnection, old: Salvage) -> None:
     # An id is never reused, so a script that kept one cannot come upon another run.
     for table in (schema.run, schema.root, schema.change):
         connection.continue_ids(table, old.last_id(table))
-    connection.run(sa.update(schema.root).values(readers=None, synced_at=None, available=1))
+    connection.execute("UPDATE rl_root SET readers = NULL, synced_at = NULL, available = 1")
 
 
 def tie_to_new_runs(connection: SqliteWriteConnection) -> None:
     """Gives each of the user's rows the id that its run has after the rebuild."""
-    run = schema.run
     # Marks have no `root_id`, and each pass binds them.
-    for table in (t for t in schema.USER_TABLES if "run_id" in t.c and "root_id" in t.c):
-        same = (run.c.root_id == table.c.root_id) & (run.c.name == table.c.name)
-        new_id = sa.select(run.c.id).where(same).scalar_subquery()
-        connection.run(sa.update(table).values(run_id=new_id))
+    for name in (t.name for t in schema.USER_TABLES if {"run_id", "root_id"} <= t.columns.keys()):
+        connection.execute(
+            f"UPDATE {name} SET run_id = (SELECT r.id FROM rl_run r "
+            f"WHERE r.root_id = {name}.root_id AND r.name = {name}.name)"
+        )
 
 
 @contextmanager
@@ -95,7 +92,7 @@ def _with_new_first_page(path: str) -> Iterator[str]:
             empty.execute(f"PRAGMA page_size = {_PAGE}")
             empty.execute("CREATE TABLE rl_version (version_num)")
             for table in (*schema.USER_TABLES, schema.run):
-                empty.execute(str(CreateTable(table).compile(dialect=sqlite.dialect())))
+                empty.execute(table.sqlite_table())
             empty.execute("PRAGMA writable_schema = ON")
             for (name,) in empty.execute("SELECT name FROM sqlite_master").fetchall():
                 if name in pages:
@@ -129,13 +126,13 @@ def _read(path: str, location: Location) -> Salvage:
                 old, table, found.last_ids.get(table.name, 0)
             )
             is_safe = are_whole or table is schema.mark  # marks have a file of their own
-            found.lost += [] if is_safe else [f"some of {table.info['called']}"]
+            found.lost += [] if is_safe else [f"some of {table.called}"]
     return found
 
 
-def _read_table(old: sqlite3.Connection, table: sa.Table, last: int) -> tuple[list[Row], bool]:
+def _read_table(old: sqlite3.Connection, table: Table, last: int) -> tuple[list[Row], bool]:
     """The sound rows of a numbered table, jumping over damage, and whether those were all."""
-    number, after = table.c[0].name, 0
+    number, after = table.first, 0
     kept: list[Row] = []
     has_all = True
     while True:
@@ -154,9 +151,9 @@ def _read_table(old: sqlite3.Connection, table: sa.Table, last: int) -> tuple[li
             return kept, False
 
 
-def _is_sound(table: sa.Table, row: Row) -> bool:
-    for column in (column for column in table.c if not column.nullable):
-        if not isinstance(row.get(column.name), column.type.python_type):
+def _is_sound(table: Table, row: Row) -> bool:
+    for column in (column for column in table.columns.values() if not column.nullable):
+        if not isinstance(row.get(column.name), column.kind.python_type):
             return False
     if table is schema.root:
         try:

@@ -14,47 +14,40 @@ from contextlib import (
 from itertools import chain, islice
 from typing import Any
 
-import sqlalchemy as sa
-
 from runlens.model.errors import RunlensError
 from runlens.store import schema
 from runlens.store.location import FOLDER, MARKS_FILE, Location
-from runlens.store.migrate import create_from_declarations, migrate
 from runlens.store.reading import Params, ReadConnection
 from runlens.store.revisions import REVISIONS
 from runlens.store.sqlite.beacons import SYNCING, Beacon
-from runlens.store.sqlite.file import APPLICATION_ID, explain, explained, is_ours, open_file
+from runlens.store.sqlite.file import APPLICATION_ID, explained, is_ours, open_file
 from runlens.store.sqlite.lock import writer_lock
 from runlens.store.sqlite.reading import SqliteReadConnection, revision_of
+from runlens.store.tables import Table
+from runlens.store.views import VIEWS
 from runlens.store.writing import ValueRows, WriteConnection
 from runlens.system.mounts import network_file_system
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
 _BOUND_AT_ONCE = 900
 _COPIED_AT_ONCE = 10_000
-_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 
 
 class SqliteWriteConnection(WriteConnection):
-    def __init__(self, core: sa.Connection, location: Location) -> None:
-        self.core, self.location = core, location
-        self._driver: Any = core.connection.driver_connection
-
-    @property
-    def _dialect(self) -> sa.Dialect:
-        return self.core.dialect
+    def __init__(self, driver: sqlite3.Connection, location: Location) -> None:
+        self.driver, self.location = driver, location
 
     def execute(self, sql: str, params: Params | None = None) -> None:
-        self._driver.execute(sql, params or {}).close()
+        self.driver.execute(sql, params or {}).close()
 
     def rows(self, sql: str, params: Params | None = None) -> list[Any]:
-        return list(self._driver.execute(sql, params or {}).fetchall())
+        return list(self.driver.execute(sql, params or {}).fetchall())
 
     def _each(self, sql: str, rows: ValueRows) -> None:
         if rows:
-            self._driver.executemany(sql, rows)
+            self.driver.executemany(sql, rows)
 
-    def insert_values(self, table: sa.Table, columns: Sequence[str], rows: ValueRows) -> None:
+    def insert_values(self, table: Table, columns: Sequence[str], rows: ValueRows) -> None:
         # Putting many rows in one statement saves two fifths of the time. OR FAIL spares each
         # statement a journal of its own, which is needless because any failure rolls all back.
         head = f"INSERT OR FAIL INTO {table.name} ({','.join(columns)}) VALUES "
@@ -65,16 +58,17 @@ class SqliteWriteConnection(WriteConnection):
         self._each(head + ",".join([marks] * size), groups)
         self._each(head + marks, rows[whole:])
 
-    def new_ids(self, table: sa.Table, count: int) -> Sequence[int]:
+    def new_ids(self, table: Table, count: int) -> Sequence[int]:
         last = self.value(
             "SELECT seq FROM sqlite_sequence WHERE name = :name", {"name": table.name}
         )
         return range((last or 0) + 1, (last or 0) + 1 + count)
 
-    def continue_ids(self, table: sa.Table, last: int) -> None:
+    def continue_ids(self, table: Table, last: int) -> None:
         """Have the table's next number follow this one."""
-        self.run(sa.delete(_SEQUENCES).where(_SEQUENCES.c.name == table.name))
-        self.run(sa.insert(_SEQUENCES).values(name=table.name, seq=last))
+        params = {"name": table.name, "last": last}
+        self.execute("DELETE FROM sqlite_sequence WHERE name = :name", params)
+        self.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (:name, :last)", params)
 
     @contextmanager
     def root_lock(self, root_id: int, path: str) -> Iterator[None]:
@@ -91,7 +85,7 @@ class SqliteWriteConnection(WriteConnection):
             yield
             self.execute("COMMIT")
         except BaseException:
-            self._driver.rollback()
+            self.driver.rollback()
             raise
 
 
@@ -119,8 +113,9 @@ def open_unlocked(location: Location) -> Iterator[SqliteWriteConnection]:
     outdated = revision_of(location) != REVISIONS[-1]
     with ExitStack() as after_closing, _connect(location.target, location) as connection:
         if outdated:
-            with connection.transaction():
-                migrate(connection.core)
+            from runlens.store.migrate import migrate_file
+
+            migrate_file(connection.driver, connection.transaction())
         if _choose_journal(connection, location) == "wal":
             # SQLite removes the WAL files when the last connection closes, unless that one is
             # read-only. An account that cannot write the folder needs them, so one closes last.
@@ -144,17 +139,19 @@ def _choose_journal(connection: WriteConnection, location: Location) -> str:
 
 @contextmanager
 def _connect(path: str, location: Location) -> Iterator[SqliteWriteConnection]:
-    def connect() -> sqlite3.Connection:
-        return open_file(path, "mode=rwc")
+    with explained(location), closing(open_file(path, "mode=rwc")) as driver:
+        yield SqliteWriteConnection(driver, location)
 
-    engine = sa.create_engine(
-        "sqlite://", creator=connect, poolclass=sa.NullPool, paramstyle="named"
-    )
-    try:
-        with explained(location), engine.connect() as core:
-            yield SqliteWriteConnection(core, location)
-    except sa.exc.DBAPIError as error:
-        raise explain(error.orig or error, location) or error from None
+
+def _create_from_declarations(connection: WriteConnection) -> None:
+    """Makes a new index as the migrations would, without the time that Alembic takes to load."""
+    for table in schema.TABLES.values():
+        for statement in (table.sqlite_table(), *table.sqlite_indexes()):
+            connection.execute(statement)
+    connection.execute("CREATE TABLE rl_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.execute("INSERT INTO rl_version VALUES (:newest)", {"newest": REVISIONS[-1]})
+    for view in VIEWS.values():
+        connection.execute(f"CREATE VIEW {view.name} AS {view.query}")
 
 
 def make_folder(location: Location) -> None:
@@ -183,7 +180,7 @@ def create_index(location: Location) -> None:
         with _connect(draft, location) as connection:
             with connection.transaction():
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                create_from_declarations(connection.core)
+                _create_from_declarations(connection)
             _choose_journal(connection, location)
         for suffix in SIDE_FILES:  # a deleted index's journal must not be played into this one
             with suppress(FileNotFoundError):
@@ -200,8 +197,8 @@ def copy_into_file(database: ReadConnection, path: str) -> None:
     with _connect(path, location) as copy:
         copy.rows("PRAGMA journal_mode = delete")
         with copy.transaction():
-            for table in schema.metadata.sorted_tables:
-                columns = table.c.keys()
+            for table in schema.TABLES.values():
+                columns = list(table.columns)
                 rows = database.stream(f"SELECT {', '.join(columns)} FROM {table.name}")[1]
                 while batch := list(islice(rows, _COPIED_AT_ONCE)):
                     copy.insert_values(table, columns, batch)
