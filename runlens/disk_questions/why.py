@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any, cast
 
 from runlens.disk_questions.coverage import coverage_of
-from runlens.files.reader import RootContext
+from runlens.files.context import RootContext
 from runlens.model.values import flatten
 from runlens.query.cells import fetch_params
 from runlens.query.filter.selection import Selection

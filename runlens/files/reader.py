@@ -8,12 +8,12 @@ import stat
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from typing import Any, TypeVar
 
 from runlens.files import session as probes
 from runlens.files import stamps
+from runlens.files.context import RootContext
 from runlens.files.job_logs import Kill
 from runlens.files.limits import (
     MAX_DOCUMENT_BYTES,
@@ -31,7 +31,8 @@ from runlens.files.tables import Row, TableCopy, TableRef
 from runlens.files.text import decode, parse_json, parse_json_lines
 from runlens.files.yaml_lines import parse_yaml
 from runlens.model.curves import StoredCurves
-from runlens.model.runs import Artifact, Problem
+from runlens.model.problems import Problem
+from runlens.model.runs import Artifact
 from runlens.model.times import from_epoch
 
 __all__ = ["Reader", "RootContext", "parse_yaml"]
@@ -39,25 +40,6 @@ __all__ = ["Reader", "RootContext", "parse_yaml"]
 T = TypeVar("T")
 
 _MOST_TIMED = 64
-
-
-@dataclass(frozen=True, slots=True)
-class RootContext:
-    """What a root's options mean to a source."""
-
-    path: str
-    zone: tzinfo = UTC
-    mappings: Sequence[tuple[str, str]] = ()
-    follows_symlinks: bool = False
-    layout: str | None = None  # as YAML
-    exclude: Sequence[str] = ()  # for a source that reads runs in folders which it closes
-
-    def mapped(self, recorded: str) -> str:
-        """A recorded path as it is on this machine, by the longest `--map` that fits."""
-        for old, new in sorted(self.mappings, key=lambda pair: -len(pair[0])):
-            if is_within(recorded, old):
-                return os.path.normpath(os.path.join(new, os.path.relpath(recorded, old)))
-        return recorded
 
 
 class Reader:

@@ -217,16 +217,6 @@ class Project:
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
-    """An input that cannot be read."""
-
-    path: str
-    message: str
-    blocking: bool = True  # whether the run keeps its last good rows meanwhile
-    transient: bool = False  # expected to pass by itself, as a lock does
-
-
-@dataclass(frozen=True, slots=True)
 class Reading:
     """All that one unit holds.
 

@@ -1,1 +1,1 @@
-"""The producers. `registry.py` lists them."""
+"""The producers. `catalog.py` lists them."""

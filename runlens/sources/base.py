@@ -11,6 +11,7 @@ from runlens.files.reader import Reader
 from runlens.files.stores import Store
 from runlens.model.curves import AS_LOGGED
 from runlens.model.runs import Reading, Run
+from runlens.sources.catalog import Card
 from runlens.sources.differences import Shown, config_differences
 
 if TYPE_CHECKING:
@@ -21,10 +22,11 @@ class Source(ABC):
     """Turns one producer's files into runs, touching the disk only through the reader."""
 
     name: str
-    version: (
-        int  # raise it when the same files should give other runs: what it claims is read again
-    )
+    # Raise it when the same files should give other runs: what it claims is read again. A built-in
+    # source has its version in catalog.py.
+    version: int
     ignored_directories: frozenset[str] = frozenset()  # never entered, wherever they are
+    own_databases: frozenset[str] = frozenset()  # names of SQLite files that are no stores of runs
     # Whether what it reads may be a part of a run in a folder above, as a trainer's logs are. Such a
     # source is also asked to read or enrich any claimed directory that has `reader.inner` folders.
     joins_run_above = False
@@ -108,3 +110,13 @@ class CurveFormat(ABC):
     @abstractmethod
     def parser(self, cursor: Cursor) -> Parser:
         """Import the parser here, so that a sync that meets no such file does not load numpy."""
+
+
+def card_of(reader: object) -> Card:
+    """Raises TypeError if it is no sound reader."""
+    if not isinstance(reader, Source | CurveFormat):
+        raise TypeError("its entry point must name a subclass of runlens.plugin.Source")
+    if not (isinstance(reader.name, str) and reader.name and isinstance(reader.version, int)):
+        raise TypeError("its `name` must be a text, and its `version` an integer")
+    joins = isinstance(reader, Source) and bool(reader.joins_run_above)
+    return Card(reader.name, reader.version, "", joins, isinstance(reader, StoreSource))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from runlens.files.reader import RootContext
+from runlens.files.context import RootContext
 
 
 class Shown(NamedTuple):

@@ -55,7 +55,6 @@ _TRIALS_A_QUERY = 200
 
 class OptunaSource(StoreSource):
     name = _SOURCE
-    version = 1
     store_tables = frozenset({"studies", "trials", "trial_params", "version_info"})
 
     def claims(self, directory: str, listing: Listing) -> bool:

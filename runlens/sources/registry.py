@@ -1,64 +1,33 @@
-"""The readers that are installed: sources and formats of curves, ours and those of plugins."""
+"""The readers that are installed: sources and formats of curves, ours and those of plugins.
+
+Their cards are known at once. Our own readers are imported when one is first asked for.
+"""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
-from functools import cache, lru_cache
-from importlib.metadata import EntryPoint, entry_points
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from zlib import crc32
 
+from runlens.files.context import RootContext
 from runlens.files.listing import Listing
-from runlens.files.reader import RootContext
-from runlens.model.runs import Problem
-from runlens.sources.base import CurveFormat, Source, StoreSource
-from runlens.sources.curves.formats import CsvCurves, JsonLinesCurves
-from runlens.sources.flexlock.layout import TASK_DB
-from runlens.sources.flexlock.source import FlexlockSource
-from runlens.sources.hydra.source import HydraSource
-from runlens.sources.layouts.source import LayoutSource, matched_params
-from runlens.sources.mlflow.source import MlflowSource
-from runlens.sources.okstra import OkstraSource
-from runlens.sources.optuna import OptunaSource
-from runlens.sources.pi_subagent import PiSubagentSource
-from runlens.sources.plain.source import PlainSource
-from runlens.sources.ray.source import RaySource
-from runlens.sources.sacred import SacredSource
-from runlens.sources.tensorboard.source import TensorBoardSource
-from runlens.sources.trainers.sources import TRAINER_SOURCES
-from runlens.sources.wandb.source import WandbSource
-from runlens.sources.zenera import ZeneraSource
+from runlens.model.problems import Problem
+from runlens.sources import catalog
+from runlens.sources.catalog import Card
+from runlens.sources.entry_points import plugin_entry_points
 
-ENTRY_POINT_GROUP = "runlens.sources"
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
-# Where two claim a directory, the earlier is asked first. Plugins come after these.
-_SOURCES = (
-    PiSubagentSource,
-    FlexlockSource,
-    ZeneraSource,
-    OkstraSource,
-    MlflowSource,
-    HydraSource,
-    WandbSource,
-)
-# These come after the plugins, and give way to a plugin of their name.
-_LAST_SOURCES = (
-    RaySource,
-    SacredSource,
-    *TRAINER_SOURCES,
-    LayoutSource,
-    PlainSource,
-    TensorBoardSource,
-    OptunaSource,
-)
-_CURVE_FORMATS = (CsvCurves, JsonLinesCurves)
+    from runlens.sources.base import CurveFormat, Source, StoreSource
+
+    AnyReader = Source | CurveFormat
+
 _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3")
-# Raise this when the core itself turns the same runs into other rows: all are then read again.
-_CORE_VERSION = 3
-
-AnyReader = Source | CurveFormat
 
 
 class Claim(NamedTuple):
@@ -73,57 +42,78 @@ class Claim(NamedTuple):
 
 class Registry:
     def __init__(self, plugins: Sequence[EntryPoint] = ()) -> None:
-        self.sources: list[Source] = [kind() for kind in _SOURCES]
-        self.curve_formats: list[CurveFormat] = [kind() for kind in _CURVE_FORMATS]
+        self._source_cards = list(catalog.FIRST_SOURCES)
+        self._format_cards = list(catalog.CURVE_FORMATS)
         self.broken: list[Problem] = []  # a problem for each plugin that cannot be loaded
         self._plugins: dict[AnyReader, str] = {}
+        self._readers: dict[Card, AnyReader] = {}
         for plugin in sorted(plugins, key=lambda each: (each.name, each.value)):
             self._load(plugin)
-        names = {source.name for source in self.sources}
-        self.sources += [kind() for kind in _LAST_SOURCES if kind.name not in names]
-        self._by_name = {source.name: source for source in self.sources}
-        self.ignored_directories = frozenset().union(*(s.ignored_directories for s in self.sources))
-        self.joining = [source for source in self.sources if source.joins_run_above]
-        self.store_sources = [each for each in self.sources if isinstance(each, StoreSource)]
-        self.versions = _versions((*self.sources, *self.curve_formats))
+        names = {card.name for card in self._source_cards}
+        self._source_cards += [card for card in catalog.LAST_SOURCES if card.name not in names]
+        self._cards = {card.name: card for card in self._source_cards}
+        self.joining = [card for card in self._source_cards if card.joins_run_above]
+        self.with_stores = [card for card in self._source_cards if card.has_stores]
+        self.versions = _versions((*self._source_cards, *self._format_cards))
 
     def _load(self, plugin: EntryPoint) -> None:
+        from runlens.sources.base import Source, card_of
+
         label = f"plugin {plugin.name} ({plugin.value})"
         try:
             with redirect_stdout(sys.stderr):
                 reader = plugin.load()()
-            self._check(reader)
+            card = card_of(reader)
+            if any(card.name == each.name for each in (*self._source_cards, *self._format_cards)):
+                raise ValueError(f"the name {card.name} is taken")
         except (Exception, SystemExit) as error:
             self.broken.append(Problem(label, f"it cannot be loaded: {describe(error)}", False))
             return
-        self._plugins[reader] = label
-        if isinstance(reader, Source):
-            self.sources.append(reader)
-        else:
-            self.curve_formats.append(reader)
+        self._plugins[reader], self._readers[card] = label, reader
+        (self._source_cards if isinstance(reader, Source) else self._format_cards).append(card)
 
-    def _check(self, reader: object) -> None:
-        if not isinstance(reader, AnyReader):
-            raise TypeError("its entry point must name a subclass of runlens.plugin.Source")
-        if not (isinstance(reader.name, str) and reader.name and isinstance(reader.version, int)):
-            raise TypeError("its `name` must be a text, and its `version` an integer")
-        others: list[AnyReader] = [*self.sources, *self.curve_formats]
-        if any(reader.name == other.name for other in others):
-            raise ValueError(f"the name {reader.name} is taken")
+    def _reader(self, card: Card) -> Any:
+        if card not in self._readers:
+            module, _, name = card.place.partition(":")
+            reader = getattr(import_module(f"runlens.sources.{module}"), name)()
+            reader.version = card.version
+            self._readers.setdefault(card, reader)  # of two threads, the first one's stays
+        return self._readers[card]
+
+    def card(self, name: str) -> Card | None:
+        """That of a source."""
+        return self._cards.get(name)
 
     def source(self, name: str) -> Source | None:
-        return self._by_name.get(name)
+        card = self._cards.get(name)
+        return cast("Source", self._reader(card)) if card else None
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return list(map(self._reader, self._source_cards))
+
+    @cached_property
+    def store_sources(self) -> list[StoreSource]:
+        return list(map(self._reader, self.with_stores))
+
+    @cached_property
+    def curve_formats(self) -> list[CurveFormat]:
+        return list(map(self._reader, self._format_cards))
+
+    @cached_property
+    def ignored_directories(self) -> frozenset[str]:
+        return frozenset().union(*(source.ignored_directories for source in self.sources))
 
     def is_plugin(self, source: Source) -> bool:
         return source in self._plugins
 
     def claim(self, directory: str, listing: Listing, root: RootContext) -> Claim:
         sources, faults, is_training = [], [], False
-        is_laid_out = matched_params(root, directory) is not None
+        is_laid_out = bool(root.layout) and _is_laid_out(root, directory)
         for source in self.sources:
             try:
                 if source.claims(directory, listing) or (
-                    is_laid_out and type(source) is LayoutSource
+                    is_laid_out and source is self._readers.get(catalog.LAYOUT)
                 ):
                     sources.append(source)
                     if source.joins_run_above:
@@ -135,11 +125,18 @@ class Registry:
             for each in (self.curve_formats if sources else ())
             if any(map(each.claims, listing.names))
         ]
-        databases = _databases(listing)
-        readers = signature(*sources, *formats, *(self.store_sources if databases else ()))
+        databases = self._databases(listing)
+        readers = signature(*sources, *formats, *(self.with_stores if databases else ()))
         # A folder that the layout names is a run, and so no part of one above.
         is_training &= not is_laid_out
         return Claim(sources, readers, faults, is_training, databases)
+
+    def _databases(self, listing: Listing) -> list[str]:
+        names = [name for name in listing.names if name.endswith(_DATABASE_ENDINGS)]
+        if not names:
+            return names
+        known = (source.own_databases for source in self.sources)
+        return sorted(set(names).difference(listing.directories, *known))
 
     def fault(self, reader: AnyReader, directory: str, error: Exception) -> Problem:
         """An exception as a problem. All those of a plugin have one path, and so are listed as one."""
@@ -154,23 +151,26 @@ class Registry:
 
 @cache
 def installed() -> Registry:
-    return Registry(list(entry_points(group=ENTRY_POINT_GROUP)))
+    return Registry(plugin_entry_points())
 
 
-def _databases(listing: Listing) -> list[str]:
-    names = [name for name in listing.names if name.endswith(_DATABASE_ENDINGS)]
-    return sorted(set(names).difference(listing.directories, [TASK_DB])) if names else names
+def _is_laid_out(root: RootContext, directory: str) -> bool:
+    from runlens.sources.layouts.source import matched_params
+
+    return matched_params(root, directory) is not None
 
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _versions(readers: Sequence[AnyReader]) -> str:
-    return " ".join([f"core:{_CORE_VERSION}", *(f"{each.name}:{each.version}" for each in readers)])
+def _versions(readers: Sequence[AnyReader | Card]) -> str:
+    return " ".join(
+        [f"core:{catalog.CORE_VERSION}", *(f"{each.name}:{each.version}" for each in readers)]
+    )
 
 
 @lru_cache(maxsize=256)
-def signature(*readers: AnyReader) -> int:
+def signature(*readers: AnyReader | Card) -> int:
     """A number that stands for these readers at their present versions."""
     return crc32(_versions(readers).encode())

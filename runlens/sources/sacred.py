@@ -40,7 +40,6 @@ Record = dict[str, Any]
 
 class SacredSource(Source):
     name = "sacred"
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         return _RUN in listing.names and (_CONFIG in listing.names or _LOG in listing.names)

@@ -18,7 +18,7 @@ from collections.abc import Collection, Iterable, Iterator
 from runlens.sources.registry import installed, signature
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import Nest, UnitKey, UnitState, unpack
-from runlens.sync.reading import DECLINED, Job, Offer
+from runlens.sync.jobs import DECLINED, Job, Offer
 
 _NO_NEST = Nest(0, 0, b"", b"", 0)
 
@@ -84,7 +84,7 @@ class _Round:
         owner = self._source(name)
         if owner is None or owner == DECLINED:
             return False
-        source = installed().source(owner)
+        source = installed().card(owner)
         return source is None or not source.joins_run_above
 
     def _hosts(self, training: bytes) -> list[bytes]:

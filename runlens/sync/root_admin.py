@@ -7,9 +7,9 @@ import os
 from runlens.answers.sync import SyncReport
 from runlens.model.errors import RunlensError
 from runlens.store import root_writing, roots
-from runlens.store.ingest.batch import RootWriter
 from runlens.store.ingest.run_rows import prune_keys
 from runlens.store.ingest.state import RootState
+from runlens.store.ingest.writer import RootWriter
 from runlens.store.location import Location
 from runlens.store.marks.keeping import move_marks
 from runlens.store.opening import open_for_writing

@@ -9,13 +9,12 @@ from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from runlens.files import stamps
-from runlens.files.reader import RootContext
+from runlens.files.context import RootContext
 from runlens.files.session import RowStamps, Session
 from runlens.files.tables import TableRef
-from runlens.model.runs import Problem
+from runlens.model.problems import Problem
 from runlens.model.values import clean_text
 from runlens.sources.registry import installed, signature
-from runlens.store.ingest.batch import RootWriter
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import (
     UnitKey,
@@ -25,12 +24,13 @@ from runlens.store.ingest.units import (
     naming_of,
     unpack,
 )
+from runlens.store.ingest.writer import RootWriter
 from runlens.store.root_writing import update_root
 from runlens.store.roots import Root
 from runlens.store.writing import WriteConnection
 from runlens.sync import scouts, stores
+from runlens.sync.jobs import DECLINED, Job, Workplace, unread
 from runlens.sync.nesting import in_rounds
-from runlens.sync.reading import DECLINED, Job, Workplace, unread
 from runlens.sync.walk import Walk, inputs_hold, probes_hold
 from runlens.sync.workers import Archive, harvest
 from runlens.system.helpers import usable_cores
@@ -219,7 +219,7 @@ class RootPass:
         return sorted({store for store in found if directory + os.fsdecode(store) != index})
 
     def _is_surveyed(self, path: bytes, state: UnitState) -> bool:
-        is_same = state.readers == signature(*installed().store_sources)
+        is_same = state.readers == signature(*installed().with_stores)
         return is_same and inputs_hold(self.session, path, state)
 
     def _sync_stored_runs(self, found: Iterable[UnitKey]) -> None:
@@ -230,7 +230,7 @@ class RootPass:
                 store = known.get(key.part)
                 if store is None or store.files_stamp == stamps.UNTRUSTED:
                     continue  # it cannot be read just now, so its runs stay as they are
-                source = installed().source(store.source or "")
+                source = installed().card(store.source or "")
                 readers = signature(source) if source else None
                 listed = dict(stores.stamped_parts(key.part, self.state.listed_parts(*key)))
                 for part, stamp in listed.items():
@@ -252,7 +252,7 @@ class RootPass:
 
     def _is_current(self, path: bytes, state: UnitState) -> bool:
         """Whether a part or side unit has the inputs and the source that it was read with."""
-        source = installed().source(state.source or "")
+        source = installed().card(state.source or "")
         is_same = source is not None and signature(source) == state.readers
         return is_same and inputs_hold(self.session, path, state)
 

@@ -17,7 +17,7 @@ from runlens.store.ingest.run_rows import prune_keys
 from runlens.store.ingest.state import RootState
 from runlens.store.location import Location
 from runlens.store.lock import DEFAULT_PATIENCE_S
-from runlens.store.marks.keeping import rebind
+from runlens.store.marks.rebinding import rebind
 from runlens.store.opening import open_for_writing
 from runlens.store.root_writing import add_root, refuse_overlap, share_root, update_root
 from runlens.store.roots import Root, RootOptions

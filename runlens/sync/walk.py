@@ -6,21 +6,24 @@ import os
 import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from runlens.files import stamps
+from runlens.files.context import RootContext
 from runlens.files.listing import Listing, glob_test, list_directory
-from runlens.files.reader import RootContext
 from runlens.files.session import Session
-from runlens.model.runs import Problem
-from runlens.sources.base import Source
+from runlens.model.problems import Problem
 from runlens.sources.registry import Claim, installed
 from runlens.sources.unplaced import sign_of_runs
 from runlens.store.ingest.units import UnitKey, UnitState, pack, unpack
 from runlens.store.location import FOLDER
 from runlens.store.roots import Root
-from runlens.sync.reading import DECLINED, Job
+from runlens.sync.jobs import DECLINED, Job
 from runlens.sync.scouts import Scouts
 from runlens.sync.symlinks import AWAY, followed_target, link_that_is_away, may_be_directory
+
+if TYPE_CHECKING:
+    from runlens.sources.base import Source
 
 _SKIPPED = frozenset({".git", "node_modules", "__pycache__", FOLDER})
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -58,8 +61,10 @@ def inputs_hold(session: Session, path: bytes, state: UnitState) -> bool:
 
 def exclusion_test(globs: Sequence[str]) -> Callable[[str, str], bool]:
     """Whether the walk stays out of a folder, given its parent's name in the root and its own."""
-    skipped, fits = _SKIPPED | installed().ignored_directories, glob_test(globs)
-    return lambda parent, name: name in skipped or fits(parent, name)
+    registry, fits = installed(), glob_test(globs)
+    return lambda parent, name: (
+        name in _SKIPPED or name in registry.ignored_directories or fits(parent, name)
+    )
 
 
 class Walk:

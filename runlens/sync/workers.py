@@ -9,14 +9,15 @@ from contextlib import closing
 from functools import cache
 from typing import NamedTuple
 
-from runlens.files.reader import RootContext
+from runlens.files.context import RootContext
 from runlens.files.session import Session
 from runlens.model.curves import StoredCurves
 from runlens.store.ingest.recall import RowSource, recall_curves
 from runlens.store.ingest.units import UnitKey
 from runlens.store.location import Location
 from runlens.store.opening import open_for_reading
-from runlens.sync.reading import Harvest, Job, Workplace, read_jobs
+from runlens.sync.jobs import Job, Workplace
+from runlens.sync.reading import Harvest, read_jobs
 from runlens.system.helpers import HelperDiedError, HelperPool, usable_cores
 
 _CHUNK_JOBS, _CHUNK_BYTES = 125, 2 * 2**20

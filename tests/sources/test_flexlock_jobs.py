@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from runlens.files import job_logs
-from runlens.sync import reading
+from runlens.sync import unit_reading
 from tests.support.views import by_name, names, run_row
 
 pytestmark = pytest.mark.both_databases
@@ -167,9 +167,9 @@ def test_a_growing_log_costs_its_tail_and_no_task(tree, index, monkeypatch):
     time.sleep(0.05)  # so that the stamps are trusted
     index.sync(tree.root)
     tails, units = [], []
-    read_end, read_unit = job_logs.read_end, reading._read_unit
+    read_end, read_unit = job_logs.read_end, unit_reading.read_unit
     monkeypatch.setattr(job_logs, "read_end", lambda path: tails.append(path) or read_end(path))
-    monkeypatch.setattr(reading, "_read_unit", lambda *a: units.append(a[-1]) or read_unit(*a))
+    monkeypatch.setattr(unit_reading, "read_unit", lambda *a: units.append(a[-1]) or read_unit(*a))
     for line, reread in (("epoch 2", ["s"]), (OOM.format(100), ["s", "task_0"])):
         with paths[0].open("a") as file:
             file.write(f"\n{line}\n")

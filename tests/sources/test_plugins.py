@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 
+from runlens.sources import catalog
+from runlens.sources.base import card_of
 from runlens.sources.registry import installed
 from tests.support.commands import REPOSITORY, run_process
 from tests.support.disk import opened_under, settle
@@ -80,11 +82,27 @@ def test_a_new_format_of_curves_reads_only_the_runs_that_have_its_files(plugin, 
     tree.write("flex/metrics.csv", "step,loss\n0,2\n")
     settle()
     index.sync(tree.root)
-    (csv,) = (each for each in installed().curve_formats if each.name == "csv")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(type(csv), "version", csv.version + 1)
+        newer = catalog.CSV._replace(version=catalog.CSV.version + 1)
+        patch.setattr(catalog, "CURVE_FORMATS", (newer, catalog.JSON_LINES))
         installed.cache_clear()
         assert (reread(index, tree.root), metrics(index, "flex")["loss"]) == (["flex"], 2)
+
+
+def test_the_catalog_says_of_each_reader_what_its_class_does():
+    cards = (*catalog.FIRST_SOURCES, *catalog.LAST_SOURCES, *catalog.CURVE_FORMATS)
+    readers = (*installed().sources, *installed().curve_formats)
+    assert list(map(card_of, readers)) == [card._replace(place="") for card in cards]
+
+
+def test_a_plugin_in_an_archive_is_found(plugin, tmp_path, monkeypatch):
+    plugin.install()
+    archive = shutil.make_archive(tmp_path / "packed", "zip", plugin.site)
+    plugin.uninstall()
+    assert installed().card("notebook") is None
+    monkeypatch.syspath_prepend(archive)
+    installed.cache_clear()
+    assert installed().card("notebook").version == 1
 
 
 def test_the_runs_of_a_source_that_is_gone_still_answer(plugin, tree, index, cli):

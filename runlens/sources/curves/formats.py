@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from runlens.sources.base import CurveFormat
+from runlens.sources.catalog import CSV, JSON_LINES
 
 if TYPE_CHECKING:
     from runlens.sources.parsers.base import Cursor, Parser
@@ -19,8 +20,7 @@ class CurveFile(NamedTuple):
 
 
 class CsvCurves(CurveFormat):
-    name = "csv"
-    version = 2
+    name, version = CSV.name, CSV.version
 
     def claims(self, name: str) -> bool:
         return name == "metrics.csv"
@@ -32,8 +32,7 @@ class CsvCurves(CurveFormat):
 
 
 class JsonLinesCurves(CurveFormat):
-    name = "jsonl"
-    version = 2
+    name, version = JSON_LINES.name, JSON_LINES.version
 
     def claims(self, name: str) -> bool:
         return name == "metrics.jsonl"

@@ -19,8 +19,8 @@ _RUN_FILES = frozenset({layout.LOCK, layout.MARKER, layout.TASK_DB, layout.COMPL
 
 class FlexlockSource(Source):
     name = layout.SOURCE
-    version = 2
     ignored_directories = frozenset({".flexlock"})
+    own_databases = frozenset({layout.TASK_DB})
 
     def claims(self, directory: str, listing: Listing) -> bool:
         return not _RUN_FILES.isdisjoint(listing.names)

@@ -33,7 +33,6 @@ Record = dict[str, Any]
 
 class HydraSource(Source):
     name = "hydra"
-    version = 2
     ignored_directories = frozenset({SUBMITIT})
 
     def claims(self, directory: str, listing: Listing) -> bool:

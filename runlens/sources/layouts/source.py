@@ -24,7 +24,6 @@ def matched_params(root: RootContext, directory: str) -> dict[str, Any] | None:
 
 class LayoutSource(Source):
     name = DEFAULT_NAME
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         """The registry claims for it, since that takes the root's layout."""

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+from runlens.files.context import RootContext
 from runlens.files.listing import is_within
-from runlens.files.reader import RootContext
 from runlens.model.runs import path_alias
 from runlens.sources.flexlock.lineage import former_alias
 from runlens.sources.trial_names import trial_alias

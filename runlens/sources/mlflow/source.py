@@ -15,7 +15,6 @@ from runlens.sources.mlflow.runs import SOURCE
 
 class MlflowSource(StoreSource):
     name = SOURCE
-    version = 5
     store_tables = frozenset({"experiments", "runs", "params", "metrics", "tags"})
 
     def claims(self, directory: str, listing: Listing) -> bool:

@@ -14,7 +14,6 @@ from runlens.sources.okstra.runs import build_runs
 
 class OkstraSource(Source):
     name = home.SOURCE
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         marks = (*home.INDEX_FILES, *(home.FOLDERS if _is_named_home(directory) else ()))

@@ -14,7 +14,6 @@ _MARKS = frozenset({files.RECORD, files.ATTEMPTS, files.FIRST_TASK})
 
 class PiSubagentSource(Source):
     name = files.SOURCE
-    version = 2
 
     def claims(self, directory: str, listing: Listing) -> bool:
         # pi-subagent's run.lock holds only a pid and a time. Claiming a directory that has one

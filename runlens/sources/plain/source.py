@@ -47,7 +47,6 @@ _ENRICHED = {
 
 class PlainSource(Source):
     name = "plain"
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         if _MARKS.isdisjoint(listing.names):

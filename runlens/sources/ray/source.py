@@ -50,7 +50,6 @@ class _Results(CurveFormat):
 
 class RaySource(Source):
     name = "ray"
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         return _has_trial_files(listing) or (

@@ -21,7 +21,6 @@ from runlens.sources.trainings import is_one_training
 
 class TensorBoardSource(Source):
     name = "tensorboard"
-    version = 1
     joins_run_above = True
 
     def claims(self, directory: str, listing: Listing) -> bool:

@@ -20,7 +20,6 @@ _OWN, _FOUND = "own training", "trainings"
 
 
 class TrainerSource(Source):
-    version = 2
     joins_run_above = True
 
     def __init__(self) -> None:

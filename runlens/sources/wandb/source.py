@@ -31,7 +31,6 @@ _SAVED = frozenset({"config.yaml", "wandb-summary.json", "wandb-metadata.json"})
 
 class WandbSource(Source):
     name = "wandb"
-    version = 1
 
     def claims(self, directory: str, listing: Listing) -> bool:
         return _holds_runs(directory, listing) or _is_run(directory, listing)

@@ -22,7 +22,6 @@ _OWN_FOLDERS = ("cases", "applies", "systems", "memories")
 
 class ZeneraSource(Source):
     name = runs.SOURCE
-    version = 2
 
     def claims(self, directory: str, listing: Listing) -> bool:
         if "loop.json" not in listing.names and "cases" not in listing.names:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from runlens.model.hashing import fingerprint
 from runlens.model.natural import name_order
-from runlens.model.runs import Problem
+from runlens.model.problems import Problem
 from runlens.model.times import now, stored
 from runlens.model.values import clean_text
 from runlens.store import schema
@@ -21,15 +20,11 @@ from runlens.store.ingest.links import Linker
 from runlens.store.ingest.loans import Loans
 from runlens.store.ingest.problems import Problems
 from runlens.store.ingest.records import Row, RunRecord
-from runlens.store.ingest.run_rows import RunRows
 from runlens.store.ingest.units import UnitKey, UnitReading, encode_name
+from runlens.store.ingest.writing import Writing
 from runlens.store.marks.keeping import release
 from runlens.store.reading import id_list
-from runlens.store.root_writing import count_write
 from runlens.store.tables import Table
-from runlens.store.writing import WriteConnection
-
-_WHOLE_PASS = UnitKey(b"", b"\0pass")  # no real part has a NUL in its name
 
 
 class _Stored(NamedTuple):
@@ -45,45 +40,9 @@ class _Stored(NamedTuple):
 _STORED = f"SELECT {', '.join(_Stored._fields)} FROM rl_run"
 
 
-@dataclass
-class Tally:
-    added: int = 0
-    removed: int = 0
-    updated: set[int] = field(default_factory=set)
-    part_owners: set[str] = field(
-        default_factory=set
-    )  # a directory began or ceased to stand for a part of these
-
-
-class RootWriter:
-    """Writes one root's units, for the length of one pass."""
-
-    def __init__(self, connection: WriteConnection, root_id: int, root_path: str) -> None:
-        self.connection = connection
-        self.root_id = root_id
-        self.root_path = root_path
-        self.run_rows = RunRows(connection)
-        self.tally = Tally()
-
-    def write(self, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey] = ()) -> None:
-        """Call this inside a transaction."""
-        _Batch(self, readings, forgotten).write()
-        count_write(self.connection, self.root_id)
-
-    def set_pass_problems(self, problems: Sequence[Problem]) -> None:
-        """Records the problems that no unit has a row for, such as a plugin that cannot be loaded."""
-        unit_id = _WHOLE_PASS.id(self.root_id)
-        before = Problems(self.connection, self.root_id, self.root_path, [unit_id])
-        if problems or before:
-            with self.connection.transaction():
-                rows = before.rows(unit_id, None, problems, {}, {})
-                self.connection.replace(schema.problem, [unit_id], rows)
-                count_write(self.connection, self.root_id)
-
-
-class _Batch:
+class Batch:
     def __init__(
-        self, writer: RootWriter, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey]
+        self, writer: Writing, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey]
     ) -> None:
         self.writer, self.connection, self.root_id = writer, writer.connection, writer.root_id
         self.readings = {reading.key.id(self.root_id): reading for reading in readings}

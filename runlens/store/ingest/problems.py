@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from runlens.model.masking import mask_text
-from runlens.model.runs import Problem
+from runlens.model.problems import Problem
 from runlens.model.times import now, stored
 from runlens.model.values import clean_text
 from runlens.store.ingest.records import Row, name_in_root
@@ -26,9 +26,6 @@ class Problems:
         )
         self._since = {(unit_id, path): since for unit_id, path, since, _ in rows}
         self.flagged = {run_id for *_, run_id in rows}
-
-    def __bool__(self) -> bool:
-        return bool(self._since)
 
     def _holder(self, problem: Problem, names: Iterable[str]) -> str | None:
         """The run whose directory holds the bad input most closely."""

@@ -11,7 +11,7 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from runlens.model.blocks import Block
-from runlens.model.curves import Curve, CurveFamily
+from runlens.model.curves import CurveFamily
 from runlens.model.hashing import fingerprint, hash_bytes
 from runlens.model.masking import mask_location, mask_text, mask_value, may_hold_secret
 from runlens.model.runs import (
@@ -48,15 +48,6 @@ _LARGEST_COUNT = 2**63 - 1
 Row = dict[str, Any]
 Values = list[tuple[Any, ...]]
 
-# Params, metrics and curves are most of an index's rows, so theirs are tuples, not dicts. Each
-# starts with its key as text, which the writer replaces by its id, and goes on with these columns.
-KEYED_COLUMNS = {
-    "rl_param": ("type", "num", "text"),
-    "rl_metric": ("value",),
-    "rl_series": Curve._fields[1:],
-    "rl_divergence": ("step",),
-}
-
 
 class LinkRecord(NamedTuple):
     type: str
@@ -84,6 +75,8 @@ class RunRecord(NamedTuple):
     status: str
     digest: int
     columns: Row  # of `rl_run`
+    # Params, metrics and curves are most of an index's rows, so theirs are tuples, not dicts. Each
+    # starts with its key as text, which the writer replaces by its id, and goes on as its table does.
     keyed_rows: dict[str, Values]
     rows: dict[str, list[Row]]
     aliases: list[int]

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
 from runlens.store import schema
-from runlens.store.ingest.records import KEYED_COLUMNS, RunRecord
 from runlens.store.reading import id_list
 from runlens.store.writing import WriteConnection
+
+if TYPE_CHECKING:
+    from runlens.store.ingest.records import RunRecord
 
 
 class RunRows:
@@ -22,13 +25,13 @@ class RunRows:
         for table in schema.RUN_TABLES:
             if table.is_written_apart:
                 continue
-            if table.name in KEYED_COLUMNS:
+            if "key_id" in table.columns:
                 values = [
                     (run_id, key_ids[row[0]]) + row[1:]  # noqa: RUF005  # faster than unpacking
                     for run_id, record in records.items()
                     for row in record.keyed_rows.get(table.name, ())
                 ]
-                columns = ("run_id", "key_id", *KEYED_COLUMNS[table.name])
+                columns = [name for name in table.columns if name != "lender_id"]
                 self.connection.replace_values(table, stored, columns, values)
             else:
                 rows = (

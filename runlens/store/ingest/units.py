@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from runlens.model.hashing import fingerprint
-from runlens.model.runs import Problem
+from runlens.model.problems import Problem
 from runlens.model.values import clean_text
-from runlens.store.ingest.records import LinkRecord, Row, RunRecord
+
+if TYPE_CHECKING:
+    from runlens.store.ingest.records import LinkRecord, Row, RunRecord
 
 
 class UnitKey(NamedTuple):

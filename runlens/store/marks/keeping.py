@@ -159,14 +159,6 @@ def editing(connection: WriteConnection, *, may_write_file: bool = True) -> Iter
         ledger.save(may_write_file=may_write_file)
 
 
-def rebind(connection: WriteConnection, only_if_among: Collection[int] | None = None) -> None:
-    """Brings the marks in line with the runs and the file. It is cheap where there are none."""
-    test = "1 = 1" if only_if_among is None else f"run_id IN ({id_list(only_if_among)})"
-    if is_behind(connection) or connection.rows(f"SELECT 1 FROM rl_mark WHERE {test} LIMIT 1"):
-        with editing(connection):
-            pass
-
-
 def catch_up(location: Location) -> None:
     """For a question, which leaves the file as it is, and does not wait for a long sync."""
     with (
