@@ -49,13 +49,19 @@ demo: .venv-demo/.installed
 	@.venv-demo/bin/python scripts/demo.py $(DEMO_ROOT)
 
 # runlens is installed as a user would have it, beside its peers.
-bench: .venv-bench/.installed
+bench: .venv-bench/.installed $(if $(RUNLENS_BASELINE),,.venv-release/.installed)
 	rm -rf build
 	.venv-bench/bin/python $(PIP) --no-deps --force-reinstall .
 	.venv-bench/bin/python scripts/benchmark.py $(ARGS)
 
 .venv-bench/.installed: pyproject.toml Makefile | .venv-bench/bin/pip
-	.venv-bench/bin/python $(PIP) '.[parquet,postgres]' flexlock==0.10.0 mlflow pandas playwright signac tensorboard
+	.venv-bench/bin/python $(PIP) '.[parquet,postgres]' duckdb flexlock==0.10.0 mlflow pandas playwright signac tensorboard
+	@touch $@
+
+# The first release, as one more peer. pip byte-compiles it, as it does today's runlens.
+.venv-release/.installed: | .venv-release/bin/pip
+	git archive --prefix=runlens/ --output=$(@D)/runlens.tar.gz bbad1b6
+	$(@D)/bin/python $(PIP) --compile '$(@D)/runlens.tar.gz[parquet]'
 	@touch $@
 
 # Each target gets SECONDS. The inputs that it finds stay in .venv-fuzz, with any that fails.
@@ -70,7 +76,7 @@ fuzz: .venv-fuzz/.installed
 	.venv-fuzz/bin/python $(PIP) -e . atheris
 	@touch $@
 
-.venv/bin/pip .venv-fuzz/bin/pip .venv-demo/bin/pip .venv-bench/bin/pip:
+.venv/bin/pip .venv-fuzz/bin/pip .venv-demo/bin/pip .venv-bench/bin/pip .venv-release/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("runlens needs Python 3.11 or later: name one with PYTHON=python3.11")'
 	$(PYTHON) -m venv $(@:/bin/pip=)
 

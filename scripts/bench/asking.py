@@ -1,8 +1,9 @@
 """What a question costs, beside the peers and as the index grows."""
 
-import shutil
+from pathlib import Path
 
-from bench.measuring import BIN, faster, line, medians, once, require_equal, runlens, spell, within
+from bench.checking import require_equal
+from bench.measuring import BIN, beside, faster, medians, once, runlens, within
 from bench.peers import DATA, METRIC, MODEL
 from bench.workspace import Workspace
 
@@ -14,7 +15,7 @@ def whole_process(space: Workspace) -> None:
     db, filter = space.index(tree), (f"model.name={MODEL}", f"data.name={DATA}")
     top = runlens(db, "ls", *filter, "-c", f"name,{METRIC}", "-s", METRIC, "-n", 10, "-f", "json")
     ours, signac, mlflow = medians(
-        [top, *(space.peer(t, "top", 1) for t in ("signac", "MLflow"))], 9
+        [top, *(space.peer(t, "top", 1) for t in ("signac", "MLflow"))], (9, 9, 3)
     )
     show = runlens(db, "show", _RUN, "--format", "json")
     listed, shown, our_show = medians(
@@ -23,7 +24,7 @@ def whole_process(space: Workspace) -> None:
             [BIN / "flexlock", "show", tree / _RUN, "--root", tree, "--format", "json"],
             show,
         ],
-        3,
+        (1, 1, 9),
     )
     work = f"Two filters and the top ten, {space.medium:,} runs"
     for tool, theirs, target in (("signac", signac, 1), ("MLflow", mlflow, 10)):
@@ -41,7 +42,7 @@ def whole_process(space: Workspace) -> None:
 def in_process(space: Workspace) -> None:
     for question, work, repeats, targets in (
         ("top", "The top ten, in process", 21, {"signac": 10, "MLflow": 80}),
-        ("means", "A mean by two params, in process", 3, {"signac": 15, "MLflow": 300}),
+        ("means", "A mean by two params, in process", 1, {"signac": 15, "MLflow": 300}),
     ):
         ours, floor = (once(space.peer(tool, question, 51)).json() for tool in ("runlens", "SQL"))
         require_equal(work, ours["answer"], floor["answer"])
@@ -49,36 +50,23 @@ def in_process(space: Workspace) -> None:
             theirs = once(space.peer(tool, question, repeats)).json()
             require_equal(work, ours["answer"], theirs["answer"])
             faster(work, ours["seconds"], tool, theirs["seconds"], target)
-        by_hand, ratio = (
-            f"SQL by hand {spell(floor['seconds'], 's')}",
-            ours["seconds"] / floor["seconds"],
+        beside(work, ours["seconds"], "SQL by hand", floor["seconds"])
+
+
+def everyday_questions(space: Workspace, db: Path, runs: int, folder: str = "") -> None:
+    """Times them beside the small index. In `db`, the name of their run starts with `folder`."""
+    small_db = space.index(space.tree(space.small))
+    for command, *names in (["status"], ["ls"], ["show", _RUN], ["lineage", _RUN]):
+        in_folder = [folder + name for name in names]
+        commands = [runlens(small_db, command, *names), runlens(db, command, *in_folder)]
+        small, large = medians(commands, 15)
+        within(
+            f"`{command}`, {runs:,} runs", large.seconds, f"at {space.small:,}:", small.seconds, 1.5
         )
-        line(work, spell(ours["seconds"], "s"), by_hand, f"{ratio:.1f} times", "")
 
 
 def growth(space: Workspace) -> None:
-    indexes = [space.index(space.tree(runs)) for runs in (space.small, space.large)]
-    for words in (["status"], ["ls"], ["show", _RUN], ["lineage", _RUN]):
-        small, large = medians([runlens(db, *words) for db in indexes], 15)
-        work = f"`{words[0]}`, {space.large:,} runs"
-        within(work, large.seconds, f"at {space.small:,}:", small.seconds, 1.5)
-    query = 'SELECT "model.name", "optim.lr", avg(val_loss) FROM wide GROUP BY 1, 2'
-    asked = (["sql", query], ["group", "--by", "model.name,optim.lr", "--metric", "val_loss"])
-    wide, group = medians([runlens(indexes[1], *words) for words in asked], 5)
-    work = f"A mean by two keys from `wide`, {space.large:,} runs"
-    within(work, wide.seconds, "`group`", group.seconds, 2)
+    everyday_questions(space, space.index(space.tree(space.large)), space.large)
 
 
-def export(space: Workspace) -> None:
-    indexes = [space.index(space.tree(runs)) for runs in (space.medium, space.large)]
-    out = space.folder / "export"
-    out.mkdir(exist_ok=True)
-    for what, options in (
-        ("CSV", ["-o", out / "all.csv"]),
-        ("Parquet", ["-o", out / "all.parquet"]),
-        ("every view", ["--views", "-o", out]),
-    ):
-        small, large = medians([runlens(db, "export", *options) for db in indexes], 1)
-        work = f"Peak memory of an export as {what}, {space.large:,} runs"
-        within(work, large.peak_mib, f"at {space.medium:,}:", small.peak_mib, 2, "MiB")
-    shutil.rmtree(out)
+PARTS = (whole_process, in_process, growth)

@@ -1,9 +1,5 @@
-"""What the first page of `serve` costs as the index grows, and beside another runlens.
+"""What the first page of `serve` costs as the index grows, and beside the first release."""
 
-`RUNLENS_BASELINE` names the other program, such as that of a release.
-"""
-
-import os
 import shutil
 import statistics
 import subprocess
@@ -13,7 +9,7 @@ from contextlib import ExitStack
 
 from playwright.sync_api import sync_playwright
 
-from bench.measuring import Command, line, once, remove_index, runlens, within
+from bench.measuring import RELEASE, Command, release, runlens, within
 from bench.workspace import Workspace
 
 _REPEATS = 7
@@ -33,21 +29,11 @@ def first_page(space: Workspace) -> None:
     ]
     small, large = _cold_times(servers)
     within(f"The first page, {space.large:,} runs", large, f"at {space.small:,}:", small, 2)
-
-
-def first_page_beside_baseline(space: Workspace) -> None:
-    baseline = os.environ.get("RUNLENS_BASELINE")
-    if not baseline:
-        line("The first page", "", "not measured: RUNLENS_BASELINE names no program", "", "")
-        return
     for runs in (space.small, space.medium):
-        # Each program has an index of its own making, since their formats may differ.
-        tree, db = space.tree(runs), space.folder / f"baseline-{runs}.db"
-        remove_index(db)
-        once([baseline, "sync", tree, "--db", db])
-        servers = [runlens(space.index(tree), "serve"), [baseline, "serve", "--db", db]]
+        tree = space.tree(runs)
+        servers = [runlens(space.index(tree), "serve"), release(space.release_index(tree), "serve")]
         ours, theirs = _cold_times(servers)
-        within(f"The first page, {runs:,} runs", ours, "the baseline", theirs, 0.5)
+        within(f"The first page, {runs:,} runs", ours, RELEASE, theirs, 0.5)
 
 
 def _cold_times(servers: Sequence[Command]) -> list[float]:

@@ -47,7 +47,7 @@ def _loaded_server(root: Path, *options: str) -> Iterator[tuple[float, int]]:
             assert server.stderr
             try:
                 if not any("Finished load cycle" in line for line in server.stderr):
-                    raise SystemExit(f"tensorboard-data-server did not load {root}")
+                    raise RuntimeError(f"tensorboard-data-server did not load {root}")
                 yield time.perf_counter() - began, int(port.read_text())
             finally:
                 server.terminate()

@@ -17,14 +17,15 @@ from typing import Any
 
 import runlens as api
 from bench import curve_peers
+from bench.checking import require_equal
 from bench.curve_files import KEYS, STEPS, WRITERS, csv_line, row, write_csv, write_runs
 from bench.curve_peers import Curves
-from bench.measuring import faster, medians, once, remove_index, require_equal, runlens, within
+from bench.measuring import Failure, faster, medians, once, remove_index, runlens, within
 from bench.syncing import cpu_seconds
 from bench.workspace import Workspace
 
 _REPEATS = 5
-_ROW_BYTES = 200
+_ROW_BYTES, _SMALL_SIZE = 200, 100_000
 _BUSY_RUNS, _BUSY_S, _QUIET_RUNS = 50, 40, 8
 _LOADER = "`tensorboard-data-server`"
 _NAMES = {"events": "event files", "csv": "CSV files", "jsonl": "JSON Lines"}
@@ -45,7 +46,7 @@ def _require_close(what: str, ours: Figures, theirs: Figures) -> None:
     require_equal(what, sorted(ours), sorted(theirs))
     for place, figure in ours.items():
         if not math.isclose(figure, theirs[place], rel_tol=1e-6):
-            raise SystemExit(f"the answers differ for {what} at {place}: {figure}, {theirs[place]}")
+            raise Failure(f"the answers differ for {what} at {place}: {figure}, {theirs[place]}")
 
 
 def _indexed_figures(db: Path) -> Figures:
@@ -115,7 +116,7 @@ def _append(file: Path, step: int) -> None:
 
 
 def appended_row(space: Workspace) -> None:
-    sizes, trees = (_large_size(space), 100_000), []
+    sizes, trees = (_large_size(space), _SMALL_SIZE), []
     for size in sizes:
         trees.append(tree := space.folder / f"growing-{size}")
         shutil.rmtree(tree, ignore_errors=True)
@@ -218,6 +219,13 @@ def curve_index_size(space: Workspace) -> None:
         files = sum(path.stat().st_size for path in tree.rglob("*") if path.is_file())
         work = f"Index size, {_runs(space)} runs of {_NAMES[form]}"
         within(work, db.stat().st_size / 1e6, "its files", files / 1e6, 1.5, "MB")
+
+
+def prepare(space: Workspace) -> None:
+    for form in WRITERS:
+        _tree(space, form)
+    for size in (_large_size(space), _large_size(space) // 10, _SMALL_SIZE):
+        _one_file(space, size)
 
 
 PARTS = (

@@ -11,6 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 BIN = Path(sys.executable).parent
+RELEASE = "commit bbad1b6"
+# `make bench` installs that commit here, unless the variable names an installed copy of it.
+BASELINE = os.environ.get("RUNLENS_BASELINE") or (
+    Path(__file__).parents[2] / ".venv-release/bin/runlens"
+)
 ENVIRONMENT = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
 # A child's reported peak memory is at least its parent's size. So each command is started by this
 # tiny program, and not by the benchmark itself.
@@ -21,6 +26,10 @@ _, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ
 print("", status, time.perf_counter() - began, used.ru_maxrss, file=sys.stderr)
 """
 Command = Sequence[object]
+
+
+class Failure(Exception):
+    """A command failed, or two answers differ."""
 
 
 class Timing(NamedTuple):
@@ -39,20 +48,30 @@ def once(command: Command) -> Timing:
         done = subprocess.run(
             launcher, stdout=out, stderr=subprocess.PIPE, env=ENVIRONMENT, text=True
         )
+        if done.returncode:
+            raise Failure(f"{words[0]} did not start: {done.stderr.splitlines()[-1]}")
         status, seconds, peak_kib = map(float, done.stderr.split()[-3:])
         if status:
-            raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}")
+            raise Failure(f"{' '.join(words)} failed:\n{done.stderr[-2000:]}")
         out.seek(0)
         return Timing(seconds, peak_kib / 1024, "" if words[0] == "find" else out.read())
 
 
 def medians(
-    commands: Sequence[Command], repeats: int, before: Callable[[], None] = lambda: None
+    commands: Sequence[Command],
+    repeats: int | Sequence[int],
+    before: Callable[[], None] = lambda: None,
 ) -> list[Timing]:
-    """Times the commands in turns, so that other load on the machine slows them all equally."""
+    """Times the commands in turns, so that other load on the machine slows them all equally.
+
+    With a number of repeats for each command, the slow ones can drop out early.
+    """
+    tries = [repeats] * len(commands) if isinstance(repeats, int) else repeats
     found: list[list[Timing]] = [[] for _ in commands]
-    for _ in range(repeats):
-        for timings, command in zip(found, commands, strict=True):
+    for turn in range(max(tries)):
+        for timings, command, wanted in zip(found, commands, tries, strict=True):
+            if turn >= wanted:
+                continue
             before()
             timings.append(once(command))
     return [
@@ -69,14 +88,13 @@ def runlens(db: object, *arguments: object) -> Command:
     return [BIN / "runlens", *arguments, "--db", db]
 
 
+def release(db: object, *arguments: object) -> Command:
+    return [BASELINE, *arguments, "--db", db]
+
+
 def remove_index(db: Path) -> None:
     for path in db.parent.glob(db.name + "*"):
         path.unlink()
-
-
-def require_equal(what: str, ours: object, theirs: object) -> None:
-    if not ours or ours != theirs:
-        raise SystemExit(f"the answers differ for {what}:\n{ours!s:.600}\n{theirs!s:.600}")
 
 
 def spell(figure: float, unit: str) -> str:
@@ -85,12 +103,17 @@ def spell(figure: float, unit: str) -> str:
     return f"{figure:.3g} {unit}" if figure < 1000 else f"{figure:,.0f} {unit}"
 
 
-def heading(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
+def heading(title: str, columns: Sequence[str]) -> None:
+    print(f"\n## {title}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|", flush=True)
 
 
 def line(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def beside(work: str, ours: float, peer: str, theirs: float) -> None:
+    """A row with no target."""
+    line(work, spell(ours, "s"), f"{peer} {spell(theirs, 's')}", f"{ours / theirs:.1f} times", "")
 
 
 def faster(work: str, ours: float, peer: str, theirs: float, target: float) -> None:

@@ -4,10 +4,12 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
+from pathlib import Path
 
 import psycopg
 
-from bench.measuring import line, medians, once, remove_index, require_equal, runlens, spell, within
+from bench.checking import require_equal
+from bench.measuring import line, medians, once, remove_index, runlens, spell, within
 from bench.workspace import Workspace
 from make_tree import make_tree
 from postgres_server import PostgresServer
@@ -15,9 +17,13 @@ from postgres_server import PostgresServer
 _WAITING = "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted"
 
 
+def other_tree(space: Workspace) -> Path:
+    return space.made(f"other-{space.medium}", lambda path: make_tree(path, space.medium, seed=1))
+
+
 def postgresql(space: Workspace) -> None:
     tree, file = space.tree(space.medium), space.folder / "first.db"
-    other = space.made(f"other-{space.medium}", lambda path: make_tree(path, space.medium, seed=1))
+    other = other_tree(space)
     with PostgresServer() as server, psycopg.connect(server.url, autocommit=True) as admin:
         empty = partial(admin.execute, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
 

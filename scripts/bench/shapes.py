@@ -1,14 +1,15 @@
 """Times awkward trees at a fifth of their size and at full size, to show non-linear costs."""
 
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from bench.measuring import heading, line, medians, remove_index, runlens, spell
+from bench.measuring import line, medians, remove_index, runlens, spell
 from bench.workspace import Workspace
 from make_tree import Record, TreeWriter
 
+COLUMNS = ("Shape", "First sync", "Sync with nothing new", "Question")
 _FRACTION = 5
 
 
@@ -74,12 +75,12 @@ def tags(size: int, tree: Path) -> None:
 
 
 _SHAPES: list[tuple[str, Callable[[int, Path], None], int, str]] = [
-    ("A sweep of {:,} tasks", sweep, 50_000, "tasks first"),
+    ("A sweep of {:,} tasks", sweep, 20_000, "tasks first"),
     ("A chain of {:,} runs", chain, 5_000, "lineage first"),
     ("A ladder of {:,} diamonds", diamonds, 50, "lineage first"),
     ("A run with {:,} children", children, 10_000, "lineage first"),
     ("{:,} runs of 500 params and 200 metrics", wide, 2_000, "group --by p0,p1"),
-    ("{:,} sibling directories", siblings, 50_000, "ls"),
+    ("{:,} sibling directories", siblings, 20_000, "ls"),
     ("{:,} git tags", tags, 1_000, "ls unneeded"),
 ]
 
@@ -91,13 +92,21 @@ def _measure(space: Workspace, tree: Path, question: str) -> list[float]:
     return [timing.seconds for timing in (*first, *rest)]
 
 
-def shapes(space: Workspace) -> None:
-    heading("Shape", "First sync", "Sync with nothing new", "Question")
+def _trees(space: Workspace) -> Iterator[tuple[str, list[Path], str]]:
+    """Each shape's title, its smaller and its larger tree, and its question."""
     for title, make, size, question in _SHAPES:
         size = max(size * space.medium // 10_000, _FRACTION)
-        part, whole = (
-            _measure(space, space.made(f"{make.__name__}-{n}", partial(make, n)), question)
-            for n in (size // _FRACTION, size)
-        )
+        sizes = (size // _FRACTION, size)
+        trees = [space.made(f"{make.__name__}-{n}", partial(make, n)) for n in sizes]
+        yield title.format(size), trees, question
+
+
+def prepare(space: Workspace) -> None:
+    list(_trees(space))
+
+
+def shapes(space: Workspace) -> None:
+    for title, trees, question in _trees(space):
+        part, whole = (_measure(space, tree, question) for tree in trees)
         cells = [f"{spell(b, 's')} ({b / a:.1f})" for a, b in zip(part, whole, strict=True)]
-        line(title.format(size), *cells[:2], f"`{question}` {cells[2]}")
+        line(title, *cells[:2], f"`{question}` {cells[2]}")

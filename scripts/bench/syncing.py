@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import runlens as api
-from bench.measuring import BIN, faster, medians, remove_index, require_equal, runlens, within
+from bench.checking import require_equal, require_idle
+from bench.measuring import BIN, faster, medians, remove_index, runlens, within
 from bench.workspace import CHECKPOINTS, Workspace
 from make_tree import TreeWriter
 
@@ -22,17 +23,15 @@ def first_sync(space: Workspace) -> None:
     tree, big = space.tree(space.medium), space.tree(space.large)
     scratch = space.folder / "first.db"
     commands = [runlens(scratch, "sync", tree), [BIN / "flexlock", "ls", tree, "--format", "json"]]
-    ours, theirs = medians(commands, 5, partial(remove_index, scratch))
+    ours, theirs = medians(commands, (5, 3), partial(remove_index, scratch))
     with closing(api.open(space.index(tree))) as index:
         paths = [row["path"] for row in index.runs("path is not null", columns="path")]
     locked = sorted(path for path in paths if os.path.exists(f"{path}/run.lock"))
     require_equal("the runs", locked, sorted(run["path"] for run in theirs.json()))
-    faster(f"First sync, {space.medium:,} runs", ours.seconds, "`flexlock ls`", theirs.seconds, 2)
+    faster(f"First sync, {space.medium:,} runs", ours.seconds, "`flexlock ls`", theirs.seconds, 3)
 
-    db = space.db_of(big)
-    (large,) = medians([runlens(db, "sync", big)], 3, partial(remove_index, db))
-    space.synced.add(big)
-    work, base = f"First sync, {space.large:,} runs", f"at {space.medium:,}:"
+    large = space.first_sync(big)
+    work, base = f"First sync, {space.large:,} runs{space.if_kept(big)}", f"at {space.medium:,}:"
     within(work, large.seconds, base, ours.seconds, 13)
     within("Its peak memory", large.peak_mib, base, ours.peak_mib, 2.5, "MiB")
 
@@ -50,9 +49,16 @@ def idle_sync(space: Workspace) -> None:
         (f"{space.medium:,} runs of {CHECKPOINTS} checkpoints", space.tree_with_checkpoints(), 3),
     ):
         sync = runlens(space.index(tree), "sync", "--format", "json")
-        ours, floor = medians([sync, ["find", tree, "-printf", "%s %T@ %p\\n"]], 7)
-        require_equal("an idle sync", [ours.json()[key] for key in ("added", "updated")], [0, 0])
+        ours, floor = medians([sync, ["find", tree, "-printf", "%s %T@ %p\\n"]], 5)
+        require_idle(ours)
         faster(f"Sync with nothing new, {work}", ours.seconds, "`find`", floor.seconds, target)
+
+
+def idle_sync_of_one(space: Workspace) -> None:
+    db = space.index(space.tree(1))
+    ours, status = medians([runlens(db, "sync", "--format", "json"), runlens(db, "status")], 15)
+    require_idle(ours)
+    within("Sync with nothing new, one run", ours.seconds, "`status`", status.seconds, 1.5)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -89,3 +95,6 @@ def daemon(space: Workspace) -> None:
     small, large = (_daemon_cost(space, space.tree(runs)) for runs in (space.small, space.large))
     work = f"Daemon's CPU for one finished run, {space.large:,} runs"
     within(work, large, f"at {space.small:,}:", small, 2)
+
+
+PARTS = (first_sync, index_size, idle_sync, idle_sync_of_one, daemon)
