@@ -2,6 +2,7 @@ import os
 import shutil
 import sqlite3
 import tempfile
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -139,8 +140,13 @@ def cli(db, capsys):
 def rebuild_differences(db, new_db):
     """How `db` differs from a first sync of the given roots."""
     from runlens.store.comparison import differences
+    from runlens.store.location import locate
+    from runlens.store.opening import open_for_reading
+    from runlens.store.param_totals import totals_agree
 
     def compare(*roots, **options):
+        with closing(open_for_reading(locate(db))) as database, database.one_state():
+            assert totals_agree(database.rows)
         fresh = new_db()
         with runlens.open(fresh) as index:
             index.sync(*roots, **options)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from runlens.model.natural import name_order
+from runlens.store.param_totals import fresh_totals
 
 revision = "0002"
 down_revision = "0001"
@@ -36,6 +37,7 @@ def upgrade() -> None:
     _owe_a_scrub()
     _widen_runs()
     _order_names()
+    _total_params()
     _make_nests()
     _make_surveys()
     _make_loans()
@@ -57,6 +59,12 @@ def _widen_runs() -> None:
     for name, column in (("ix_run_label", "label"), ("ix_run_duplicate", "duplicate_of")):
         is_set = sa.text(f"{column} IS NOT NULL")
         op.create_index(name, "rl_run", [column], sqlite_where=is_set, postgresql_where=is_set)
+    stopped = sa.text("status IN ('interrupted', 'cancelled')")
+    ends = [sa.text("coalesce(finished_at,last_activity_at)")]
+    op.create_index(
+        "ix_run_stopped", "rl_run", ends, sqlite_where=stopped, postgresql_where=stopped
+    )
+    op.create_index("ix_run_ending", "rl_run", [sa.text("substr(name,length(name)-3)")])
 
 
 def _order_names() -> None:
@@ -65,6 +73,24 @@ def _order_names() -> None:
     if keys := [{"id": run_id, "key": name_order(name)} for run_id, name in names]:
         connection.execute(sa.text("UPDATE rl_run SET name_order = :key WHERE id = :id"), keys)
     op.create_index("ix_run_order", "rl_run", ["name_order"])
+
+
+def _total_params() -> None:
+    connection = op.get_bind()
+    sums = op.create_table(
+        "rl_param_sum",
+        sa.Column("run_id", ID, primary_key=True, autoincrement=False),
+        *_columns(ID, "total"),
+    )
+    counts = op.create_table(
+        "rl_param_count",
+        sa.Column("key_id", ID, primary_key=True, autoincrement=False),
+        *_columns(TEXT, "counts", nullable=True),
+    )
+    totals = fresh_totals(lambda statement: connection.execute(sa.text(statement)).all())
+    for table, found in ((sums, totals.sums), (counts, totals.counts)):
+        if rows := [dict(zip(table.c.keys(), pair, strict=True)) for pair in found.items()]:
+            connection.execute(sa.insert(table), rows)
 
 
 def _make_nests() -> None:

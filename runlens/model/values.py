@@ -197,6 +197,16 @@ def encode_param(value: Any) -> tuple[int, float | None, str]:
     return DICT if isinstance(value, dict) else LIST, None, clean_text(text)
 
 
+def param_identity_of(kind: int, text: str) -> str:
+    """A text that is equal for equal values: 1 and 1.0, but not 1 and "1".
+
+    `param_identity` in query/filter/terms.py gives the same text in SQL.
+    """
+    if kind == STR:
+        return '"' + text
+    return "0" if text == "-0.0" else text.removesuffix(".0")
+
+
 def decode_param(kind: int, text: str) -> Any:
     if kind == STR:
         return text

@@ -11,6 +11,7 @@ from runlens.model.masking import MASK, mask_location, mask_text, mask_value, ma
 from runlens.model.signatures import error_signature
 from runlens.model.values import decode_param, encode_param, flatten, strict_json
 from runlens.store import schema
+from runlens.store.ingest.param_ledger import ParamLedger
 from runlens.store.reading import id_list
 from runlens.store.root_writing import count_write
 from runlens.store.roots import all_roots
@@ -127,7 +128,7 @@ def _mask_params(
         f"JOIN rl_key k ON k.id = p.key_id WHERE p.run_id IN ({ids})"
     ):
         by_run[run_id].append(param)
-    updates = []
+    updates: list[Row] = []
     for run_id, params in by_run.items():
         if not may_hold_secret(" ".join(f"{key} {text}" for _, key, _, text in params)):
             continue
@@ -142,8 +143,11 @@ def _mask_params(
                 updates.append(
                     {"run_id": run_id, "key_id": key_id, "type": kind, "num": number, "text": text}
                 )
-    connection.update(schema.param, updates)
-    return {row["run_id"] for row in updates}
+    touched, ledger = {row["run_id"] for row in updates}, ParamLedger(connection)
+    with ledger.changing(touched):
+        connection.update(schema.param, updates)
+    ledger.settle()
+    return touched
 
 
 def _drop_secret_metrics(

@@ -107,6 +107,12 @@ run = _numbered(
     _index("ix_run_started", "started_at"),
     _index("ix_run_status", "status counted kind finished_at"),
     _index("ix_run_unsettled", "last_activity_at", "unsettled = 1"),
+    _index(
+        "ix_run_stopped",
+        "coalesce(finished_at,last_activity_at)",
+        "status IN ('interrupted', 'cancelled')",
+    ),
+    _index("ix_run_ending", "substr(name,length(name)-3)"),  # see query/name_endings.py
 )
 
 # A run's JSON, apart from the run so that scans of runs stay short.
@@ -125,6 +131,11 @@ param = _keyed(
     *_required(Text, "text"),
     _index("ix_param_key", "key_id num"),
 )
+
+# These two are totals of `rl_param`. See param_totals.py.
+param_sum = _one_per("rl_param_sum", "run_id", *_required(Id, "total"))
+_written_apart(param_sum)
+param_count = _one_per("rl_param_count", "key_id", *_columns(Text, "counts"))
 
 # A NULL `value` is NaN.
 metric = _keyed(

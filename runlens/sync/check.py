@@ -13,6 +13,7 @@ from runlens.model.times import answered, now, spell_duration
 from runlens.store.comparison import differences
 from runlens.store.location import Location
 from runlens.store.opening import open_for_reading, open_for_writing
+from runlens.store.param_totals import totals_agree
 from runlens.store.reading import ReadConnection
 from runlens.store.root_writing import insert_root
 from runlens.store.roots import Root, own_roots
@@ -44,6 +45,10 @@ def check(database: ReadConnection, max_age_s: float | None, options: SyncOption
         )
     kept = _kept(database, found, unreadable)
     rows += [row for row in found if (row["root"], row["name"]) not in kept]
+    with database.one_state():
+        if not totals_agree(database.rows):
+            fault = "the index's totals of params differ from its params"
+            rows.append({"root": str(database.location), "name": None, "difference": fault})
     rows.total = len(rows)
     if unreadable:
         rows.notes.append("runs with an unreadable input were not compared: see `runlens problems`")

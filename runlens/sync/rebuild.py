@@ -12,6 +12,7 @@ from runlens.model.errors import IndexDamagedError, RunlensError
 from runlens.model.times import now
 from runlens.store import schema
 from runlens.store.change_log import continue_log
+from runlens.store.ingest.param_ledger import recount
 from runlens.store.ingest.state import RootState
 from runlens.store.location import Location
 from runlens.store.opening import open_for_writing
@@ -67,6 +68,7 @@ def _rewrite_in_place(location: Location, paths: Sequence[str], options: SyncOpt
             with connection.root_lock(root.id, root.path), connection.transaction():
                 connection.execute(f"UPDATE rl_run SET digest = 0 WHERE root_id = {root.id:d}")
                 RootState(connection, root.id).distrust()
+        recount(connection)
         named = [*(root.path for root in own_roots(connection)), *paths]
     report = sync(location, named, options)
     report.notes.append(

@@ -38,7 +38,12 @@ def declared_metadata():
             ),
             sa.PrimaryKeyConstraint(*table.key),
             *(
-                sa.Index(name, *columns, unique=unique, sqlite_where=where and sa.text(where))
+                sa.Index(
+                    name,
+                    *(sa.text(c) if "(" in c else c for c in columns),
+                    unique=unique,
+                    sqlite_where=where and sa.text(where),
+                )
                 for name, columns, where, unique in table.indexes
             ),
             sqlite_autoincrement=table.is_numbered,
@@ -63,6 +68,7 @@ def migrated(request, tree, db, index):
     return db
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # the next test compares those
 def test_the_tables_are_as_declared(migrated):
     with connected(migrated) as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "rl_version"})
@@ -75,7 +81,7 @@ def test_the_tables_are_as_declared(migrated):
 
 
 def test_the_statements_that_built_it_are_those_that_the_declarations_give(migrated):
-    """This sees what Alembic's comparison does not: WITHOUT ROWID and an index's condition."""
+    """This sees what Alembic's comparison does not: WITHOUT ROWID, and an index's SQL."""
     if backend_of(migrated) == "postgresql":
         pytest.skip("only SQLite keeps the statements")
 
@@ -85,7 +91,8 @@ def test_the_statements_that_built_it_are_those_that_the_declarations_give(migra
             "AND name <> 'rl_version'"
         )
         return {
-            n: re.findall(r"WITHOUT ROWID|AUTOINCREMENT|UNIQUE|WHERE.*", sql) for n, sql in found
+            n: re.findall(r"WITHOUT ROWID|AUTOINCREMENT|UNIQUE|WHERE.*|rl_run \(\w+\(.*", sql)
+            for n, sql in found
         }
 
     with connected(migrated) as built, sa.create_engine("sqlite://").begin() as declared:

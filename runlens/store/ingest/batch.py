@@ -18,6 +18,7 @@ from runlens.store.ingest.duplicates import aliases_around
 from runlens.store.ingest.events import write_logged_events
 from runlens.store.ingest.links import Linker
 from runlens.store.ingest.loans import Loans
+from runlens.store.ingest.param_ledger import ParamLedger
 from runlens.store.ingest.problems import Problems
 from runlens.store.ingest.records import Row, RunRecord
 from runlens.store.ingest.units import UnitKey, UnitReading, encode_name
@@ -48,6 +49,7 @@ class Batch:
         self.readings = {reading.key.id(self.root_id): reading for reading in readings}
         self.forgotten = {key.id(self.root_id): key for key in forgotten}
         self.linker = Linker(self.connection, self.root_id)
+        self.ledger = ParamLedger(self.connection)
         self.new: list[tuple[int, RunRecord, bool]] = []
         self.changed: list[tuple[int, RunRecord, bool, _Stored]] = []
         self.only_read_on: dict[int, RunRecord] = {}  # runs with tails, and no changed row
@@ -58,7 +60,7 @@ class Batch:
         self.changes: list[Row] = []
 
     def write(self) -> None:
-        gone, loans = self._match_runs(), Loans(self.connection)
+        gone, loans = self._match_runs(), Loans(self.connection, self.ledger)
         loans.take_back_from([run.id for run in (*gone, *(each[3] for each in self.changed))])
         self._remove_runs(gone)
         self._write_runs()
@@ -68,6 +70,7 @@ class Batch:
         touched = self.linker.settle()
         if loans.before or loans.any_trackers():
             self._lend(loans, gone, touched)
+        self.ledger.settle()
         self._log_changes()
 
     def _lend(self, loans: Loans, gone: list[_Stored], touched: set[int]) -> None:
@@ -168,7 +171,7 @@ class Batch:
             self.writer.tally.part_owners.add(slot.rpartition("#")[0])
 
     def _remove_runs(self, gone: list[_Stored]) -> None:
-        self.writer.run_rows.remove([run.id for run in gone])
+        self.writer.run_rows.remove([run.id for run in gone], self.ledger)
         self.writer.tally.removed += len(gone)
         for run in gone:
             self.linker.set_run(run.id, (), (), is_new=False)
@@ -209,7 +212,7 @@ class Batch:
             self._note_slot(record.name, record.slot)
         self.connection.upsert(schema.run, updates)
         self.connection.insert(schema.run, inserts)
-        self.writer.run_rows.write(records, stored_ids)
+        self.writer.run_rows.write(records, stored_ids, self.ledger)
         read, known = records | self.only_read_on, {*stored_ids, *self.only_read_on}
         write_chunks(self.connection, read, known)
         write_logged_events(self.connection, read, known)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from runlens.model.status import Status
 from runlens.store import schema
 from runlens.store.ingest.duplicates import Lender, lenders_of, possible_hosts, sought_by
+from runlens.store.ingest.param_ledger import ParamLedger
 from runlens.store.ingest.records import TAG, Row
 from runlens.store.reading import id_list
 from runlens.store.writing import WriteConnection
@@ -36,8 +37,8 @@ class Host(NamedTuple):
 class Loans:
     """The loans that one batch touches."""
 
-    def __init__(self, connection: WriteConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: WriteConnection, ledger: ParamLedger) -> None:
+        self._connection, self._ledger = connection, ledger
         self.before: dict[int, Host] = {}  # each host as answers had it before this batch
         self._aliases: set[int] = set()
 
@@ -75,7 +76,8 @@ class Loans:
         for host in due:
             self._take_back(host)
         for host in (host for host in due if wanted[host]):
-            self._lend(host, wanted[host])
+            with self._ledger.changing([host]):
+                self._lend(host, wanted[host])
         return self._hosts(self.before)
 
     def _hosts(self, run_ids: Iterable[int]) -> dict[int, Host]:
@@ -94,8 +96,10 @@ class Loans:
         if (loan := self._loan(host)) is None:
             return
         connection = self._connection
-        for table in _KEYED:
-            connection.delete(table, [{"run_id": host, "key_id": key} for key in loan[table.name]])
+        with self._ledger.changing([host]):
+            for table in _KEYED:
+                lent = [{"run_id": host, "key_id": key} for key in loan[table.name]]
+                connection.delete(table, lent)
         connection.delete_among(schema.link, loan["links"])
         connection.update(schema.run, [loan["own"] | {"id": host}])
         freed = [{"id": run, "counted": 1, "duplicate_of": None} for run, _ in loan["lenders"]]

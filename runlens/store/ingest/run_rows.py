@@ -10,6 +10,7 @@ from runlens.store.reading import id_list
 from runlens.store.writing import WriteConnection
 
 if TYPE_CHECKING:
+    from runlens.store.ingest.param_ledger import ParamLedger
     from runlens.store.ingest.records import RunRecord
 
 
@@ -18,10 +19,15 @@ class RunRows:
         self.connection = connection
         self._key_ids: dict[str, int] = {}
 
-    def write(self, records: Mapping[int, RunRecord], stored: Collection[int]) -> None:
+    def write(
+        self, records: Mapping[int, RunRecord], stored: Collection[int], ledger: ParamLedger
+    ) -> None:
         """`stored` are those of the runs that have rows already. Call `intern_keys` first."""
         self._confirm_keys(records.values())
         key_ids = self._key_ids
+        ledger.withdraw(stored)
+        params = {run_id: each.keyed_rows.get("rl_param", ()) for run_id, each in records.items()}
+        ledger.enter(params, key_ids)
         for table in schema.RUN_TABLES:
             if table.is_written_apart:
                 continue
@@ -44,7 +50,8 @@ class RunRows:
                     owners = [run_id for run_id in stored if not records[run_id].event_log]
                 self.connection.replace(table, owners, rows)
 
-    def remove(self, run_ids: Collection[int]) -> None:
+    def remove(self, run_ids: Collection[int], ledger: ParamLedger) -> None:
+        ledger.withdraw(run_ids)
         for table in schema.RUN_TABLES:
             self.connection.delete_among(table, run_ids)
         self.connection.delete_among(schema.run, run_ids)
@@ -97,4 +104,5 @@ def prune_keys(connection: WriteConnection) -> None:
     with connection.transaction():
         if connection.lock_keys(alone=True):  # otherwise the next pass does it
             found = connection.rows(f"SELECT k.id FROM rl_key k WHERE {unused}")
-            connection.delete_among(schema.key, [number for (number,) in found])
+            for table in (schema.key, schema.param_count):
+                connection.delete_among(table, [number for (number,) in found])
