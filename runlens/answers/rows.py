@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from itertools import islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runlens.model.errors import RunlensError
@@ -22,12 +24,54 @@ else:
     RowT = TypeVar("RowT")
 
 
+class Coded:
+    """A column whose values repeat: a code for each row, and the value of each code."""
+
+    def __init__(self, codes: Sequence[Hashable], values: Mapping[Any, Any]) -> None:
+        self.codes, self.values = codes, values
+
+    def through(self, convert: Callable[[Sequence[Any]], Iterable[Any]]) -> list[Any]:
+        """Each row's value as `convert` makes it, which sees each distinct value once."""
+        converted = dict(zip(self.values, convert(list(self.values.values())), strict=True))
+        return list(map(converted.__getitem__, self.codes))
+
+
+# Some rows, at least one, as the values of each column. Work on a whole column can be left to C.
+Column = Sequence[Any] | Coded
+Batch = Sequence[Column]
+FEWEST_IN_BATCH, _MOST_IN_BATCH, _CELLS_IN_BATCH = 100, 1000, 50_000
+
+
+def batch_size(width: int) -> int:
+    """How many rows of so many columns make a batch."""
+    return min(max(_CELLS_IN_BATCH // (width or 1), FEWEST_IN_BATCH), _MOST_IN_BATCH)
+
+
+def batches_of(rows: Iterable[Sequence[Any]], width: int) -> Iterator[list[tuple[Any, ...]]]:
+    remaining, size = iter(rows), batch_size(width)
+    while batch := list(zip(*islice(remaining, size), strict=True)):
+        yield batch
+
+
+def values_of(column: Column) -> Sequence[Any]:
+    if not isinstance(column, Coded):
+        return column
+    values = column.through(list)
+    is_mutable = any(isinstance(value, (list, dict)) for value in column.values.values())
+    return list(map(copy, values)) if is_mutable else values  # no two rows share a list
+
+
+def rows_in(columns: Sequence[str], batches: Iterable[Batch]) -> Iterator[Row]:
+    for batch in batches:
+        yield from map(dict, map(zip, repeat(columns), zip(*map(values_of, batch), strict=True)))
+
+
 class TypedStream(NamedTuple):
-    """Rows that are read one at a time. A column's type is int, float, bool, time or text."""
+    """Rows that are read a batch at a time. A column's type is int, float, bool, time or text."""
 
     columns: Sequence[str]
     types: Sequence[str]
-    rows: Iterator[Sequence[Any]]
+    batches: Iterator[Batch]
 
 
 class TableHints:

@@ -6,7 +6,7 @@ import os
 from typing import TextIO
 
 from runlens.answers.curves import Chart
-from runlens.answers.rows import Rows, TypedStream
+from runlens.answers.rows import Rows, TypedStream, batches_of
 from runlens.model.errors import RunlensError, UsageError
 from runlens.query.asking import all_notes
 from runlens.query.filter.selection import Selection
@@ -44,7 +44,7 @@ def _drawn(points: int | None) -> int:
 
 def print_points(selection: Selection, drawing: Drawing, out: TextIO, format: str) -> list[str]:
     """Stream the rows, and return all their notes."""
-    from runlens.render.data import WRITERS
+    from runlens.render.data import WRITERS, write_rows
     from runlens.render.table import markdown_table
 
     if format not in (*WRITERS, "markdown"):
@@ -54,7 +54,7 @@ def print_points(selection: Selection, drawing: Drawing, out: TextIO, format: st
     if format == "markdown":
         out.writelines(line + "\n" for line in markdown_table(curves.columns, rows))
     else:
-        WRITERS[format](out, curves.columns, rows)
+        write_rows(out, format, curves.columns, rows)
     return all_notes(selection, _row_notes(curves))
 
 
@@ -83,7 +83,7 @@ def write_curves(
     curves = Curves(selection, drawing)
     types = column_types(curves.columns, curves.group_cells)
     rows = point_rows(curves.columns, curves.lines())
-    write_table(TypedStream(curves.columns, types, rows), path, format)
+    write_table(TypedStream(curves.columns, types, batches_of(rows, len(types))), path, format)
     return all_notes(selection, _row_notes(curves))
 
 

@@ -56,8 +56,8 @@ def _export(
     if not isinstance(output, (str, os.PathLike)):
         if views or format in ("parquet", "sqlite"):
             raise UsageError("this export needs a place on disk: name one with --output")
-        table = wide_table(selection)
-        WRITERS[format or "csv"](output, table.columns, table.rows)
+        table = wide_table(selection, typed=False)
+        WRITERS[format or "csv"](output, table.columns, table.batches)
         return
     path = os.fspath(output)
     format = format or _BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "csv" if views else None)
@@ -74,7 +74,7 @@ def _export(
                 view_table(selection, view), os.path.join(path, f"{view.name}.{format}"), format
             )
     else:
-        write_table(wide_table(selection), path, format)
+        write_table(wide_table(selection, typed=format == "parquet"), path, format)
 
 
 def write_table(table: TypedStream, path: str, format: str) -> None:
@@ -85,7 +85,7 @@ def write_table(table: TypedStream, path: str, format: str) -> None:
             write_parquet(draft, table)
         else:
             with open(draft, "w", encoding="utf-8", newline="") as out:
-                WRITERS[format](out, table.columns, table.rows)
+                WRITERS[format](out, table.columns, table.batches)
 
 
 def _write_snapshot(selection: Selection, path: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from runlens.answers.rows import Rows, hints_of
 from runlens.model.blocks import Block
 from runlens.render.blocks import markdown_page, terminal_page
-from runlens.render.data import WRITERS, json_text
+from runlens.render.data import WRITERS, json_text, write_rows
 from runlens.render.run_page import status_with
 from runlens.render.table import Grid, Screen, markdown_table
 from runlens.render.text import harmless, one_line, plural
@@ -48,7 +48,7 @@ def print_stream(
     droppable: Sequence[str] = (),
 ) -> None:
     if format in WRITERS:
-        WRITERS[format](sys.stdout, columns, rows)
+        write_rows(sys.stdout, format, columns, rows)
     elif format == "markdown":
         print_lines(markdown_table(columns, rows))
     else:

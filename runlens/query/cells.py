@@ -81,7 +81,7 @@ def limited_answer(
     return rows
 
 
-def _chosen(run_ids: Iterable[int], key_ids: Iterable[int] | None) -> str:
+def chosen(run_ids: Iterable[int], key_ids: Iterable[int] | None) -> str:
     # The "+ 0" stops the planner from using the index on keys. A run has few rows, a key has many.
     keys = "" if key_ids is None else f" AND key_id + 0 IN ({id_list(key_ids)})"
     return f"run_id IN ({id_list(run_ids)}){keys}"
@@ -93,7 +93,7 @@ def fetch_params(
     found: ByKey = defaultdict(dict)
     if key_ids is None or key_ids:
         statement = (
-            f"SELECT key_id, run_id, type, text FROM rl_param WHERE {_chosen(run_ids, key_ids)}"
+            f"SELECT key_id, run_id, type, text FROM rl_param WHERE {chosen(run_ids, key_ids)}"
         )
         for key_id, run_id, kind, text in database.stream(statement)[1]:
             found[key_id][run_id] = decode_param(kind, text)
@@ -105,8 +105,8 @@ def fetch_metrics(
 ) -> ByKey:
     found: ByKey = defaultdict(dict)
     if key_ids is None or key_ids:
-        statement = f"SELECT key_id, run_id, value FROM rl_metric WHERE {_chosen(run_ids, key_ids)}"
-        for key_id, run_id, value in database.stream(statement)[1]:
+        statement = f"SELECT key_id, run_id, value FROM rl_metric WHERE {chosen(run_ids, key_ids)}"
+        for key_id, run_id, value in database.rows(statement):
             found[key_id][run_id] = math.nan if value is None else value
     return found
 
@@ -119,30 +119,37 @@ def fetch_tags(database: ReadConnection, run_ids: Sequence[int]) -> dict[int, li
     return found
 
 
-def _fetch_columns(
+def _fetch_facts(
     database: ReadConnection, run_ids: Sequence[int], names: set[str]
-) -> dict[int, Row]:
-    listed = ", ".join(sorted(names | {"id"}))
-    rows = table_of(database, f"SELECT {listed} FROM runs WHERE id IN ({id_list(run_ids)})")
+) -> dict[str, Sequence[Any]]:
+    """Columns of `runs`, each in the order of `run_ids`."""
+    listed = ["id", *sorted(names - {"id"})]
+    statement = f"SELECT {', '.join(listed)} FROM runs WHERE id IN ({id_list(run_ids)})"
+    by_run = {row[0]: row for row in database.rows(statement)}
+    columns = zip(*map(by_run.__getitem__, run_ids), strict=True)
+    facts: dict[str, Sequence[Any]] = dict(zip(listed, columns, strict=True))
+    for name in names & _TIMES:
+        facts[name] = list(map(answered, facts[name]))
     for name in names & {"config", "results"}:
-        for row in rows:
-            row[name] = json.loads(row[name] or "null")
-    return {row["id"]: row for row in rows}
+        facts[name] = [json.loads(text or "null") for text in facts[name]]
+    return facts
 
 
-def fetch_cells(
+def fetch_columns(
     database: ReadConnection,
     run_ids: Sequence[int],
     terms: Sequence[Term],
     fetched: tuple[ByKey, ByKey] | None = None,
     *,
     plain: bool = False,
-) -> list[Row]:
-    """A row for each run, keyed by the terms' labels.
+) -> list[Sequence[Any]]:
+    """For each term, its values in the order of `run_ids`.
 
     `fetched` holds the runs' params and metrics, if the caller has already read them. Unless `plain`,
     params that would print like other values are marked, as `model.lookalikes` describes.
     """
+    if not run_ids:
+        return [() for _ in terms]
 
     def lacking(kind: type, found: ByKey) -> list[int]:
         return [term.key_id for term in terms if type(term) is kind and term.key_id not in found]
@@ -153,23 +160,37 @@ def fetch_cells(
     metrics = metrics | fetch_metrics(database, run_ids, lacking(MetricTerm, metrics))
     params |= {t.key_id: t.fetch(database, run_ids) for t in terms if isinstance(t, ParamAliasTerm)}
     names = {term.key for term in terms if isinstance(term, ColumnTerm)}
-    columns = _fetch_columns(database, run_ids, names) if names else {}
-    values: list[Iterable[Any]] = []
+    facts = _fetch_facts(database, run_ids, names) if names else {}
+    nothing = (None,) * len(run_ids)
+    columns: list[Sequence[Any]] = []
     for term in terms:
         if isinstance(term, ColumnTerm):
-            values.append([columns[run_id][term.key] for run_id in run_ids])
+            columns.append(facts[term.key])
         elif isinstance(term, TagTerm):
             tags = fetch_tags(database, run_ids)
-            values.append([tags.get(run_id, []) for run_id in run_ids])
-        elif isinstance(term, CurveTerm | TagValueTerm | PeriodTerm):
-            values.append(map(term.fetch(database, run_ids).get, run_ids))
+            columns.append([tags.get(run_id, []) for run_id in run_ids])
+        elif isinstance(term, (CurveTerm, TagValueTerm, PeriodTerm)):
+            columns.append(list(map(term.fetch(database, run_ids).get, run_ids)))
         else:
             by_run = (params if isinstance(term, ParamTerm) else metrics).get(term.key_id, {})
             if isinstance(term, ParamTerm) and not plain:
                 by_run = {run_id: marked(value) for run_id, value in by_run.items()}
-            values.append(map(by_run.get, run_ids))
+            columns.append(list(map(by_run.get, run_ids)) if by_run else nothing)
+    return columns
+
+
+def fetch_cells(
+    database: ReadConnection,
+    run_ids: Sequence[int],
+    terms: Sequence[Term],
+    fetched: tuple[ByKey, ByKey] | None = None,
+    *,
+    plain: bool = False,
+) -> list[Row]:
+    """The same as a row for each run, keyed by the terms' labels."""
+    columns = fetch_columns(database, run_ids, terms, fetched, plain=plain)
     labels = [term.label for term in terms]
-    rows = [dict(zip(labels, row, strict=True)) for row in zip(*values, strict=True)]
+    rows = [dict(zip(labels, row, strict=True)) for row in zip(*columns, strict=True)]
     return rows if terms else [{} for _ in run_ids]
 
 

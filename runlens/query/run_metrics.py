@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from runlens.model.values import CURVE_FIGURES, LAST_EPOCH, LAST_STEP
 from runlens.query.cells import ByKey, fetch_metrics
@@ -23,7 +23,14 @@ def all_metrics(keys: Keys, run_ids: Sequence[int], *, every_curve: bool = False
     ids = set(found)
     if every_curve or keys.picks:
         ids |= curve_key_ids(keys.database, id_list(run_ids))
-    for each in keys.known(ids):
+    return with_computed(keys, found, ids, run_ids)
+
+
+def with_computed(
+    keys: Keys, found: ByKey, key_ids: Iterable[int], run_ids: Sequence[int]
+) -> ByKey:
+    """The stored metrics, with what a curve's key or an alias means put in their place."""
+    for each in keys.known(key_ids):
         if isinstance(term := keys.metric(each), CurveTerm):
             found[each.id] = term.fetch(keys.database, run_ids)
     return keys.merged(found)

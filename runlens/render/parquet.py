@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from datetime import datetime
-from itertools import islice
+from collections.abc import Sequence
+from types import NoneType
 from typing import Any
 
-from runlens.answers.rows import TypedStream
+from runlens.answers.rows import Coded, Column, TypedStream
 from runlens.model.errors import RunlensError
 from runlens.model.values import encode_param
 
-_BATCH_CELLS = 250_000
+_GROUP_CELLS = 250_000
 
 
 def write_parquet(path: str, table: TypedStream) -> None:
@@ -29,16 +29,27 @@ def write_parquet(path: str, table: TypedStream) -> None:
         "time": arrow.timestamp("ms", tz="UTC"),
     }
     schema = arrow.schema(zip(table.columns, map(types.get, table.types), strict=True))
+
+    def array(kind: str, column: Column) -> Any:
+        if kind == "time":
+            return arrow.array(column, types["text"]).cast(types[kind])
+        convert = _as_texts if kind == "text" else list
+        values = column.through(convert) if isinstance(column, Coded) else convert(column)
+        return arrow.array(values, types[kind])
+
+    group_rows = max(_GROUP_CELLS // len(table.columns), 500)
     with parquet.ParquetWriter(path, schema) as writer:
-        while batch := list(islice(table.rows, max(_BATCH_CELLS // len(table.columns), 500))):
-            columns = zip(table.types, zip(*batch, strict=True), strict=True)
-            arrays = [arrow.array(_cells(kind, values), types[kind]) for kind, values in columns]
-            writer.write_batch(arrow.record_batch(arrays, schema=schema))
+        group: list[Any] = []
+        for batch in table.batches:
+            group.append(arrow.record_batch(list(map(array, table.types, batch)), schema=schema))
+            if sum(map(len, group)) >= group_rows:
+                writer.write_table(arrow.Table.from_batches(group))
+                group.clear()
+        if group:
+            writer.write_table(arrow.Table.from_batches(group))
 
 
-def _cells(kind: str, values: tuple[Any, ...]) -> Any:
-    if kind == "time":
-        return [value and datetime.fromisoformat(value) for value in values]
-    if kind == "text":
-        return [v if v is None or isinstance(v, str) else encode_param(v)[2] for v in values]
-    return values
+def _as_texts(values: Sequence[Any]) -> Sequence[str | None]:
+    if set(map(type, values)) <= {str, NoneType}:
+        return values
+    return [v if v is None or isinstance(v, str) else encode_param(v)[2] for v in values]

@@ -84,6 +84,10 @@ class Dialect:
         """An aggregate that joins integers by commas. It is much quicker to fetch than their rows."""
         return f"group_concat({column})"
 
+    def json_list(self, text: str) -> str:
+        """An aggregate of texts as JSON, in the same order as the other aggregates of its group."""
+        return f"json_group_array({text})"
+
     def joined_text(self, item: str, source: str, order: str) -> str:
         """A subquery for the texts of the rows of `source`, in order and joined by commas."""
         items = f"SELECT {item} AS item FROM {source} ORDER BY {order}"
@@ -158,6 +162,9 @@ class PostgresDialect(Dialect):
 
     def joined_ids(self, column: str) -> str:
         return f"string_agg(CAST({column} AS text), ',')"
+
+    def json_list(self, text: str) -> str:
+        return f"CAST(json_agg({text}) AS text)"
 
     def joined_text(self, item: str, source: str, order: str) -> str:
         return f"(SELECT string_agg({item}, ',' ORDER BY {order}) FROM {source})"

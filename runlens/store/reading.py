@@ -60,6 +60,10 @@ class ReadConnection(ABC):
         """False behind a pooler, where nothing may be left to outlast a transaction."""
         return True
 
+    def holds_up_writers(self) -> bool:
+        """Whether no sync can commit while `one_state` lasts."""
+        return False
+
     def verify(self) -> None:  # noqa: B027
         """Raise IndexDamagedError if the storage itself is unsound."""
 

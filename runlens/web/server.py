@@ -20,7 +20,7 @@ from runlens.model.errors import RunlensError
 from runlens.query.asking import Answer, Asker
 from runlens.query.filter.selection import Selection
 from runlens.query.freshness import index_version, sync_state
-from runlens.render.data import write_csv
+from runlens.render.data import write_rows
 from runlens.store.location import Location
 from runlens.web import curves, panels
 from runlens.web.compare import Why, comparison
@@ -133,7 +133,7 @@ def build_app(
             rows = answer_of(all_rows)
         except RunlensError as error:
             flask.abort(400, str(error))
-        write_csv(out, rows.columns, ([row[name] for name in rows.columns] for row in rows))
+        write_rows(out, "csv", rows.columns, ([row[name] for name in rows.columns] for row in rows))
         return flask.Response(out.getvalue(), mimetype="text/csv")
 
     @app.get("/_/picture")

@@ -3,9 +3,12 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Annotated, Literal
 
-from runlens.answers.rows import Rows
+from runlens.answers.rows import Batch, Rows, values_of
 from runlens.cli import options
 from runlens.cli.options import (
     Db,
@@ -23,10 +26,13 @@ from runlens.cli.output import (
     table_limit,
 )
 from runlens.model.values import original_path
-from runlens.query.asking import Asker
+from runlens.query.asking import Asker, all_notes
+from runlens.query.cells import fetch_columns
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.unneeded import unsafe_to_delete
 from runlens.query.questions.ls import Listing
+from runlens.query.streaming import RUNS_AT_ONCE, cut, read_ahead
+from runlens.render.data import WRITERS
 from runlens.render.text import one_line, plural
 
 
@@ -48,53 +54,74 @@ def ls(
     db: Db = None,
 ) -> None:
     """List runs, newest first, with the params that vary among them."""
-    chosen = "path" if format == "paths" else options.joined(columns)
+    chosen, order = "path" if format == "paths" else options.joined(columns), options.joined(sort)
 
     def ask(selection: Selection) -> Rows:
-        listing = Listing(selection, chosen, options.joined(sort))
-        # Only a table says how many runs it left out, so the other formats skip counting them.
-        for_people = format in ("table", "markdown") and not show_sql
-        cut = table_limit(limit, format, show_sql)
-        if format == "paths" and not show_sql:
-            return _paths(listing, cut)
-        selection.notes += listing.leave_out_sweeps() if for_people else []
-        return listing.rows(cut, for_people=for_people, counted=for_people)
+        listing = Listing(selection, chosen, order)
+        selection.notes += [] if show_sql else listing.leave_out_sweeps()
+        most = table_limit(limit, format, show_sql)
+        return listing.rows(most, for_people=not show_sql, counted=not show_sql)
+
+    def stream(selection: Selection) -> tuple[list[str], Iterator[Batch]]:
+        listing = Listing(selection, chosen, order)
+        return (["path"], _paths(listing, limit)) if format == "paths" else listing.stream(limit)
 
     with Asker(db) as asker:
+        if format not in ("table", "markdown") and not show_sql:
+            write = _print_paths if format == "paths" else partial(WRITERS[format], sys.stdout)
+            say(*_pour(asker.selecting(filter, since, stale_after, at), stream, write))
+            return
         rows = asker.ask(ask, filter, since, stale_after, at)
     if show_sql:
         print_sql(rows.sql or "")
-    elif format == "paths":
-        _print_paths(rows)
     else:
         print_rows(rows, format, limit=limit, noun="runs", which="first" if sort else "newest")
 
 
-def _paths(listing: Listing, limit: int | None) -> Rows:
-    """The paths that are safe to hand to another command, with notes on the others."""
-    ids, selection = listing.ids(limit), listing.selection
+def _pour(
+    selecting: AbstractContextManager[Selection],
+    stream: Callable[[Selection], tuple[list[str], Iterator[Batch]]],
+    write: Callable[[Sequence[str], Iterable[Batch]], None],
+) -> list[str]:
+    """Write the rows of one state of the index as they are read, and return their notes."""
+    with selecting as selection:
+        selection.database.spare_memory()
+        columns, batches = stream(selection)
+        if not selection.database.holds_up_writers():
+            write(columns, batches)
+            return all_notes(selection)
+        # A pager would keep every sync waiting, and a loop that tags each run would wait for itself.
+        batches, notes = read_ahead(batches), all_notes(selection)
+    write(columns, batches)
+    return notes
+
+
+def _paths(listing: Listing, limit: int | None) -> Iterator[Batch]:
+    """The paths that are safe to hand to another command. The selection gets notes on the others."""
+    ids, selection = listing.ordered_ids(limit), listing.selection
     unsafe = unsafe_to_delete(selection.database, set(ids)) if selection.asks_for_unneeded else {}
-    safe: Rows = Rows(["path"])
     homeless, held_back = 0, Counter(unsafe.values())
-    for run_id, row in zip(ids, listing.rows_of(ids, for_people=False), strict=True):
-        if run_id in unsafe:
-            continue
-        if not row["path"]:
-            homeless += 1
-        elif row["path"].splitlines() != [row["path"]]:
-            held_back["a line break in its path would make two paths of it"] += 1
-        else:
-            safe.append(row)
+    for some in cut(ids, RUNS_AT_ONCE):
+        safe, (paths,) = [], fetch_columns(selection.database, some, listing.chosen)
+        for run_id, path in zip(some, paths, strict=True):
+            if run_id in unsafe:
+                continue
+            if not path:
+                homeless += 1
+            elif path.splitlines() != [path]:
+                held_back["a line break in its path would make two paths of it"] += 1
+            else:
+                safe.append(path)
+        if safe:
+            yield [safe]
     if homeless:
-        safe.notes.append(f"Left out {homeless:,} with no directory of their own.")
-    safe.notes += [f"Held back {plural(n, 'folder')}: {why}." for why, n in held_back.items()]
-    return safe
+        selection.notes.append(f"Left out {homeless:,} with no directory of their own.")
+    selection.notes += [f"Held back {plural(n, 'folder')}: {why}." for why, n in held_back.items()]
 
 
-def _print_paths(rows: Rows) -> None:
-    paths = [row["path"] for row in rows]
+def _print_paths(_: Sequence[str], batches: Iterable[Batch]) -> None:
+    paths = (path for (column,) in batches for path in values_of(column))
     if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
         print_lines(map(one_line, paths))
     else:
         sys.stdout.buffer.writelines(os.fsencode(original_path(path)) + b"\n" for path in paths)
-    say(*rows.notes)

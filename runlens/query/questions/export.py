@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from runlens.answers.rows import TypedStream
+from runlens.answers.rows import Batch, TypedStream, batches_of, values_of
 from runlens.model.times import answered
-from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL, decode_param
-from runlens.query.cells import ByKey
-from runlens.query.filter.alias_terms import ParamAliasTerm
-from runlens.query.filter.curve_terms import CurveTerm
+from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL
 from runlens.query.filter.selection import Selection
-from runlens.query.filter.terms import BARE_COLUMNS, COLUMNS, ParamTerm
+from runlens.query.filter.terms import BARE_COLUMNS, COLUMNS, ColumnTerm, ParamTerm, TagTerm
 from runlens.query.run_metrics import curve_key_ids
+from runlens.query.streaming import batches_from, packed_ids, pieces_of
 from runlens.store.reading import id_list
 from runlens.store.views import View
 
@@ -27,92 +23,67 @@ def _stream_types(declared: Iterable[str]) -> list[str]:
     return ["int" if kind in ("run", "root") else kind for kind in declared]
 
 
-def _with_times(types: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[list[Any]]:
-    places = [at for at, kind in enumerate(types) if kind == "time"]
-    for row in map(list, rows):
-        for at in places:
-            row[at] = answered(row[at])
-        yield row
-
-
 def view_table(selection: Selection, view: View) -> TypedStream:
     """The view's rows that belong to the selected runs, or all if its rows belong to no run."""
     sql, declared = selection.new_sql(), view.column_types
     where = selection.among(sql, view.run) if view.run else "1 = 1"
     listed = ", ".join(f"v.{name}" for name in declared)
     statement = f"SELECT {listed} FROM {view.name} v WHERE {where}"
-    types, rows = (
-        _stream_types(declared.values()),
-        selection.database.stream(statement, sql.params)[1],
+    types = _stream_types(declared.values())
+    rows = selection.database.stream(statement, sql.params)[1]
+
+    def batches() -> Iterator[Batch]:
+        for batch in batches_of(rows, len(types)):
+            columns = zip(types, batch, strict=True)
+            yield [list(map(answered, own)) if kind == "time" else own for kind, own in columns]
+
+    return TypedStream(list(declared), types, batches())
+
+
+def wide_table(selection: Selection, *, typed: bool) -> TypedStream:
+    """A row for each run, and a column for each param and metric.
+
+    Finding the params' types takes a pass over them all. Unless `typed`, they are given as text.
+    """
+    database, keys = selection.database, selection.keys
+    param_types = (
+        _param_types(selection) if typed else dict.fromkeys(_key_ids(selection, "rl_param"), "text")
     )
-    return TypedStream(list(declared), types, _with_times(types, rows))
-
-
-class _Follower:
-    """Streams a table in the order of run ids, and hands out the rows of one run at a time."""
-
-    def __init__(self, selection: Selection, columns: str, table: str, order: str = "") -> None:
-        sql = selection.new_sql()
-        where = selection.among(sql, "run_id")
-        statement = f"SELECT run_id, {columns} FROM {table} WHERE {where} ORDER BY run_id{order}"
-        self._rows = selection.database.stream(statement, sql.params)[1]
-        self._next = next(self._rows, None)
-
-    def of(self, run_id: int) -> Iterator[Sequence[Any]]:
-        while self._next is not None and self._next[0] == run_id:
-            yield self._next
-            self._next = next(self._rows, None)
-
-
-def wide_table(selection: Selection) -> TypedStream:
-    """A row for each run, and a column for each param and metric."""
-    database, sql = selection.database, selection.new_sql()
-    param_types = _param_types(selection)
-    statement = f"SELECT DISTINCT key_id FROM rl_metric WHERE {selection.among(sql, 'run_id')}"
-    metric_ids = {key_id for (key_id,) in database.rows(statement, sql.params)}
-    if picks := selection.keys.picks:
-        metric_ids |= curve_key_ids(database, id_list(picks.runs))
+    metric_ids = _key_ids(selection, "rl_metric")
+    if keys.picks:
+        metric_ids |= curve_key_ids(database, id_list(keys.picks.runs))
     _add_aliases(selection, param_types, metric_ids)
-    known = sorted(selection.keys.known({*param_types, *metric_ids}), key=lambda each: each.key)
+    known = sorted(keys.known({*param_types, *metric_ids}), key=lambda each: each.key)
     params = [each.term(ParamTerm) for each in known if each.id in param_types]
-    metrics = [selection.keys.metric(each) for each in known if each.id in metric_ids]
-    columns = [*RUN_COLUMNS, "tag", *(term.label for term in (*params, *metrics))]
-    columns.append("run.label" if selection.keys.is_used("label") else "label")
-    run_types = _stream_types(COLUMNS[name] for name in RUN_COLUMNS)
-    types = [*run_types, "text", *(param_types[t.key_id] for t in params)]
-    first = len(RUN_COLUMNS) + 1
-    param_at = {term.key_id: at for at, term in enumerate(params, first)}
-    metric_at = {term.key_id: at for at, term in enumerate(metrics, first + len(params))}
-    computed = _computed(selection, [term for term in metrics if isinstance(term, CurveTerm)])
-    aliased = _computed(selection, [term for term in params if isinstance(term, ParamAliasTerm)])
+    metrics = [keys.metric(each) for each in known if each.id in metric_ids]
+    typed_terms = [
+        *zip(
+            [ColumnTerm(name, name) for name in RUN_COLUMNS],
+            _stream_types(COLUMNS[name] for name in RUN_COLUMNS),
+            strict=True,
+        ),
+        (TagTerm("tag", "tag"), "text"),
+        *((term, param_types[term.key_id]) for term in params),
+        *((term, "float") for term in metrics),
+        (ColumnTerm("run.label" if keys.is_used("label") else "label", "label"), "text"),
+    ]
+    terms, types = zip(*typed_terms, strict=True)
 
-    def rows() -> Iterator[Sequence[Any]]:
-        sql = selection.new_sql()
-        _, runs = database.stream(
-            f"SELECT {', '.join('r.' + name for name in RUN_COLUMNS)}, r.label FROM runs r "
-            f"WHERE {selection.where(sql)} ORDER BY r.id",
-            sql.params,
-        )
-        tags = _Follower(selection, "tag", "tags", ", tag")
-        values = _Follower(selection, "key_id, type, text", "rl_param")
-        numbers = _Follower(selection, "key_id, value", "rl_metric")
-        for row in _with_times([*run_types, "text"], runs):
-            label = row.pop()
-            row += [[tag for _, tag in tags.of(row[0])] or None] + [None] * (len(columns) - first)
-            for _, key_id, kind, text in values.of(row[0]):
-                if key_id in param_at:  # otherwise an alias of the same name has its column
-                    row[param_at[key_id]] = decode_param(kind, text)
-            for key_id, by_run in aliased.items():
-                row[param_at[key_id]] = by_run.get(row[0])
-            for _, key_id, value in numbers.of(row[0]):
-                if key_id in metric_at:
-                    row[metric_at[key_id]] = math.nan if value is None else value
-            for key_id, by_run in computed.items():
-                row[metric_at[key_id]] = by_run.get(row[0])
-            row[-1] = label
-            yield row
+    def batches() -> Iterator[Batch]:
+        sql, tag = selection.new_sql(), len(RUN_COLUMNS)
+        statement = f"SELECT r.id FROM runs r WHERE {selection.where(sql)} ORDER BY r.id"
+        pieces = pieces_of(database, packed_ids(database, statement, sql.params))
+        for batch in batches_from(database, pieces, terms):
+            tags = [own or None for own in values_of(batch[tag])]
+            yield [*batch[:tag], tags, *batch[tag + 1 :]]
 
-    return TypedStream(columns, types + ["float"] * len(metrics) + ["text"], rows())
+    return TypedStream([term.label for term in terms], types, batches())
+
+
+def _key_ids(selection: Selection, table: str) -> set[int]:
+    sql = selection.new_sql()
+    statement = f"SELECT DISTINCT key_id FROM {table} WHERE {selection.among(sql, 'run_id')}"
+    return {key_id for (key_id,) in selection.database.rows(statement, sql.params)}
 
 
 def _add_aliases(selection: Selection, param_types: dict[int, str], metric_ids: set[int]) -> None:
@@ -128,33 +99,29 @@ def _add_aliases(selection: Selection, param_types: dict[int, str], metric_ids: 
         metric_ids.add(alias.id)
 
 
-def _computed(selection: Selection, terms: Sequence[CurveTerm | ParamAliasTerm]) -> ByKey:
-    """The values that are not simply stored, by key id and run."""
-    if not terms:
-        return {}
-    database, sql = selection.database, selection.new_sql()
-    rows = database.rows(f"SELECT r.id FROM runs r WHERE {selection.where(sql)}", sql.params)
-    return {term.key_id: term.fetch(database, [run for (run,) in rows]) for term in terms}
-
-
 def _param_types(selection: Selection) -> dict[int, str]:
     """The narrowest type that holds every value of each param exactly."""
     sql = selection.new_sql()
     kinds: dict[int, set[int]] = defaultdict(set)
-    largest: dict[int, float] = defaultdict(float)
-    for key_id, kind, size in selection.database.rows(
-        "SELECT key_id, type, max(abs(num)) FROM rl_param "
-        f"WHERE {selection.among(sql, 'run_id')} GROUP BY key_id, type",
+    # The widest integer of each key: 0 fits a float, 1 fits only an int64, and 2 fits neither.
+    widest: dict[int, int] = defaultdict(int)
+    width = (
+        f"CASE WHEN type <> {INT} OR abs(num) < {EXACT_LIMIT} THEN 0 "
+        f"WHEN abs(num) / 2 < {2**62} THEN 1 ELSE 2 END"
+    )
+    # The "+ 0" keeps the planner from the index on keys, by which it would look up every row.
+    for key_id, kind, own_width in selection.database.rows(
+        f"SELECT DISTINCT key_id + 0, type, {width} FROM rl_param "
+        f"WHERE {selection.among(sql, 'run_id')}",
         sql.params,
     ):
         kinds[key_id] |= {kind} - {NULL}
-        if kind == INT:
-            largest[key_id] = size
+        widest[key_id] = max(widest[key_id], own_width)
 
     def narrowest(key_id: int, found: set[int]) -> str:
-        if found == {INT} and largest[key_id] < 2**63:
+        if found == {INT} and widest[key_id] < 2:
             return "int"
-        if FLOAT in found and found <= {INT, FLOAT} and largest[key_id] < EXACT_LIMIT:
+        if FLOAT in found and found <= {INT, FLOAT} and not widest[key_id]:
             return "float"
         return "bool" if found == {BOOL} else "text"
 

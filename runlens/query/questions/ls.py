@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import zip_longest
 
-from runlens.answers.rows import Rows, hints_of
+from runlens.answers.rows import Batch, Rows, hints_of, rows_in
 from runlens.model.status import Status
-from runlens.query.cells import ByKey, comparable, fetch_cells, fetch_params, varies
+from runlens.query.cells import ByKey, comparable, fetch_cells, fetch_params
+from runlens.query.data_columns import data_columns
 from runlens.query.default_columns import gives_way, telling_metrics, telling_params
 from runlens.query.filter import relations
 from runlens.query.filter.parser import KeyList
@@ -16,9 +17,10 @@ from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import ColumnTerm, KeyedTerm, MetricTerm, ParamTerm, Term
 from runlens.query.globs import resolve_columns
 from runlens.query.naming import namings
-from runlens.query.run_metrics import all_metrics, only_on_request
+from runlens.query.run_metrics import all_metrics
 from runlens.query.sampling import sample_of, spread
 from runlens.query.statement import Sql, limit_clause, quote_name
+from runlens.query.streaming import Piece, batches_from, kept_pieces, packed_ids, pieces_of
 from runlens.store.reading import id_list
 
 _FOR_PEOPLE = ("name", "status", "started_at", "duration_s")
@@ -41,12 +43,17 @@ class Listing:
         return ", ".join([*terms, *_TIE_BREAK])
 
     def ids(self, limit: int | None, offset: int = 0) -> list[int]:
+        return list(self.ordered_ids(limit, offset))
+
+    def ordered_ids(self, limit: int | None, offset: int = 0) -> Sequence[int]:
+        """The same in a fifth of the memory."""
         page = limit_clause(limit) + (f" OFFSET {offset:d}" if offset and limit is not None else "")
         if limit and self.order and type(best := self.order[0][0]) is MetricTerm:
             # Walk the metric's index and stop early. Runs without it sort last, and are only
             # needed if this comes up short.
             sql = self.selection.new_sql()
-            rows = self.database.rows(
+            ids = packed_ids(
+                self.database,
                 f"SELECT r.id FROM rl_metric m CROSS JOIN runs r WHERE r.id = m.run_id "
                 f"AND m.key_id = {best.key_id:d} AND m.value IS NOT NULL "
                 f"AND {self.where(sql)} "
@@ -54,12 +61,13 @@ class Listing:
                 f"{self._order_by(sql, skip=1)}{page}",
                 sql.params,
             )
-            if len(rows) == limit:
-                return [run_id for (run_id,) in rows]
+            if len(ids) == limit:
+                return ids
         sql = self.selection.new_sql()
-        statement = f"SELECT r.id FROM runs r WHERE {self.where(sql)}"
-        rows = self.database.rows(f"{statement} ORDER BY {self._order_by(sql)}{page}", sql.params)
-        return [run_id for (run_id,) in rows]
+        statement = (
+            f"SELECT r.id FROM runs r WHERE {self.where(sql)} ORDER BY {self._order_by(sql)}"
+        )
+        return packed_ids(self.database, statement + page, sql.params)
 
     def leave_out_sweeps(self, *, of_any_tasks: bool = False) -> list[str]:
         """Leave out the masters that have no results and whose tasks are listed. Returns any note.
@@ -129,32 +137,49 @@ class Listing:
 
     def rows_of(self, ids: list[int], *, for_people: bool, is_whole: bool = False) -> Rows:
         """`is_whole` says that these are all the selected runs, so that no others are sampled."""
+        if for_people:
+            return self._for_people(ids, is_whole)
+        columns, batches = self._batches(ids, spools=False)
+        rows = Rows(columns, rows_in(columns, batches))
+        rows.sql = self._public_sql(self.shown)
+        return rows
+
+    def stream(self, limit: int | None) -> tuple[list[str], Iterator[Batch]]:
+        """The columns that `rows` has for programs, and their values a batch at a time."""
+        return self._batches(self.ordered_ids(limit), spools=True)
+
+    def _batches(self, ids: Sequence[int], *, spools: bool) -> tuple[list[str], Iterator[Batch]]:
+        pieces: Iterable[Piece]
+        if self.chosen:
+            pieces, self.shown = pieces_of(self.database, ids, self.chosen), self.chosen
+        else:
+            # No row can be written until all have been seen, since they decide the columns.
+            pieces = kept_pieces(self.database, ids, spools=spools)
+            self.shown = self._all_columns(pieces)
+        return [term.label for term in self.shown], batches_from(self.database, pieces, self.shown)
+
+    def _for_people(self, ids: list[int], is_whole: bool) -> Rows:
         terms, droppable, fetched = self.chosen, list[str](), None
         if not terms:
             keys = self.selection.keys
             fetched = keys.merged(fetch_params(self.database, ids, None)), all_metrics(keys, ids)
-            if for_people:
-                sample = [] if is_whole else self._sample[0]
-                terms, droppable = self._telling_columns(*fetched, sample)
-            else:
-                terms = self._all_columns(*fetched)
-        cells = fetch_cells(self.database, ids, terms, fetched, plain=not for_people)
+            terms, droppable = self._telling_columns(*fetched, [] if is_whole else self._sample[0])
+        cells = fetch_cells(self.database, ids, terms, fetched)
         empty = {label for label in droppable if cells and all(r[label] is None for r in cells)}
         empty -= {term.label for term in self._asked()}
         self.shown = terms = [term for term in terms if term.label not in empty]
         rows = Rows([term.label for term in terms], cells)
         # With `--at` the SQL spells out the values of every run, which a table has no use for.
-        if not (for_people and self.selection.keys.picks):
+        if not self.selection.keys.picks:
             rows.sql = self._public_sql(terms)
-        if for_people:
-            hints = hints_of(rows)
-            hints.droppable = [label for label in droppable if label not in empty]
-            hints.remarks = self._remarks(ids)
-            # Beside a column of labels, the names stay as they are.
-            if "name" in rows.columns and not any(term.is_column("label") for term in terms):
-                named = namings(self.database, ids)
-                for run_id, row in zip(ids, rows, strict=True):
-                    row["name"] = named[run_id].name
+        hints = hints_of(rows)
+        hints.droppable = [label for label in droppable if label not in empty]
+        hints.remarks = self._remarks(ids)
+        # Beside a column of labels, the names stay as they are.
+        if "name" in rows.columns and not any(term.is_column("label") for term in terms):
+            named = namings(self.database, ids)
+            for run_id, row in zip(ids, rows, strict=True):
+                row["name"] = named[run_id].name
         return rows
 
     def _public_sql(self, terms: list[Term]) -> str:
@@ -180,24 +205,11 @@ class Listing:
         tested = [term for term in self.selection.terms if isinstance(term, KeyedTerm)]
         return [*(term for term, _ in self.order), *tested]
 
-    def _all_columns(self, params: ByKey, metrics: ByKey) -> list[Term]:
+    def _all_columns(self, pieces: Iterable[Piece]) -> list[Term]:
         """For programs: every param that varies among the rows, and every metric."""
-        keys = self.selection.keys
-        known = keys.known({*params, *metrics})
-        # Count only the runs that have params. A sweep master has none, and would otherwise make
-        # every key seem to vary.
-        with_params = len({run_id for by_run in params.values() for run_id in by_run})
-        varied = [
-            each.term(ParamTerm)
-            for each in known
-            if each.id in params and varies(params[each.id], with_params)
-        ]
-        hidden = only_on_request(keys, known)
-        results = [keys.metric(k) for k in known if k.id in metrics and k.key not in hidden]
-        varied.sort(key=lambda term: -len(params[term.key_id]))
-        results.sort(key=lambda term: -len(metrics[term.key_id]))
         fixed = [ColumnTerm(name, name) for name in _FOR_PROGRAMS]
-        return _unique([*fixed, *self._asked(), *varied, *results, self._label()])
+        keyed = data_columns(self.selection.keys, pieces)
+        return _unique([*fixed, *self._asked(), *keyed, self._label()])
 
     def _telling_columns(
         self, params: ByKey, metrics: ByKey, sample: list[int]

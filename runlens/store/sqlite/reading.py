@@ -181,6 +181,9 @@ class SqliteReadConnection(ReadConnection):
             self.connection.backup(copy)
             copy.execute("PRAGMA journal_mode = delete")
 
+    def holds_up_writers(self) -> bool:
+        return bool(self.value("PRAGMA journal_mode") != "wal")
+
     def verify(self) -> None:
         verdict = self.value("PRAGMA integrity_check(1)")
         if verdict != "ok":

@@ -1,0 +1,95 @@
+"""The params of many runs, fetched as one row for each run and taken apart a column at a time.
+
+A run's `shape` lists the key and type of each of its params, and is the same in most runs. So
+nothing here is done in Python for each value, but only for each shape and each distinct value.
+"""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import itemgetter
+from typing import Any
+
+from runlens.answers.rows import Coded
+from runlens.model.values import PARAM_TYPES, decode_param
+from runlens.query.cells import chosen
+from runlens.store.reading import ReadConnection
+
+Packed = dict[int, tuple[str, str]]  # by run id, its shape and its params' texts as JSON
+
+_KINDS = len(PARAM_TYPES)  # an item of a shape is a key's id times this, plus the type
+
+
+def fetch_packed(
+    database: ReadConnection, run_ids: Sequence[int], key_ids: Sequence[int] | None
+) -> Packed:
+    if key_ids is not None and not key_ids:
+        return {}
+    dialect = database.dialect
+    rows = database.rows(
+        f"SELECT run_id, {dialect.joined_ids(f'key_id * {_KINDS} + type')}, "
+        f"{dialect.json_list('text')} FROM rl_param WHERE {chosen(run_ids, key_ids)} "
+        "GROUP BY run_id"
+    )
+    shapes: dict[str, str] = {}  # so that equal shapes are one object
+    return {run_id: (shapes.setdefault(shape, shape), texts) for run_id, shape, texts in rows}
+
+
+def key_counts(packed: Packed) -> Counter[int]:
+    """How many of the runs have each key."""
+    counts: Counter[int] = Counter()
+    for shape, runs in Counter(shape for shape, _ in packed.values()).items():
+        for item in shape.split(","):
+            counts[int(item) // _KINDS] += runs
+    return counts
+
+
+def _parsed(texts: Iterable[str]) -> list[list[str]]:
+    parsed: list[list[str]] = json.loads(f"[{','.join(texts)}]")
+    return parsed
+
+
+def distinct_values(packed: Packed, key_ids: Collection[int]) -> Iterator[tuple[int, Any]]:
+    """Each of these keys with each value that it has. A pair may come more than once."""
+    by_shape = defaultdict(list)
+    for shape, texts in packed.values() if key_ids else ():
+        by_shape[shape].append(texts)
+    found: set[tuple[int, str]] = set()
+    for shape, own in by_shape.items():
+        items = list(map(int, shape.split(",")))
+        if places := [at for at, item in enumerate(items) if item // _KINDS in key_ids]:
+            # With one place, `itemgetter` would give no tuple.
+            for row in set(map(itemgetter(*places, 0), _parsed(own))):
+                found.update(zip(map(items.__getitem__, places), row, strict=False))
+    return ((item // _KINDS, decode_param(item % _KINDS, text)) for item, text in found)
+
+
+def param_columns(packed: Packed, run_ids: Sequence[int], key_ids: set[int]) -> dict[int, Coded]:
+    """The values of each of these keys that some run has, in the order of `run_ids`."""
+    shapes, texts = zip(*map(packed.get, run_ids, repeat(("", "[]"))), strict=True)
+    places = {shape: {item: at for at, item in enumerate(shape.split(","))} for shape in {*shapes}}
+    items = [i for i in set[str]().union(*places.values()) if i and int(i) // _KINDS in key_ids]
+    if not items:
+        return {}
+    # What a run lacks is taken from the None at its end, which also makes each result a tuple.
+    pick = {s: itemgetter(*map(own.get, items, repeat(-1)), -1) for s, own in places.items()}
+    rows = [pick[shape]([*row, None]) for shape, row in zip(shapes, _parsed(texts), strict=True)]
+    by_key: dict[int, dict[int, Sequence[Any]]] = defaultdict(dict)
+    for item, column in zip(map(int, items), zip(*rows, strict=True), strict=False):
+        by_key[item // _KINDS][item % _KINDS] = column
+    return {key_id: _coded(by_kind) for key_id, by_kind in by_key.items()}
+
+
+def _coded(by_kind: dict[int, Sequence[Any]]) -> Coded:
+    """One key's column from its texts of each type, of which a run has at most one."""
+    if len(by_kind) == 1:
+        ((kind, texts),) = by_kind.items()
+        return Coded(texts, {t: None if t is None else decode_param(kind, t) for t in {*texts}})
+    codes = list(zip(*by_kind.values(), strict=True))
+    values = dict.fromkeys(codes)
+    for at, kind in enumerate(by_kind):
+        values |= {code: decode_param(kind, code[at]) for code in values if code[at] is not None}
+    return Coded(codes, values)
