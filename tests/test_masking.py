@@ -3,6 +3,7 @@ import json
 import pytest
 
 from runlens.model.masking import mask_text, mask_value, may_hold_secret
+from runlens.model.masking.hints import HINTS
 from runlens.model.signatures import error_signature
 
 X = "FAKEsecret01"
@@ -217,3 +218,11 @@ def test_error_signature():
     message = "no /data/7/x.csv after 1.5e3 tries at 0x7f\nmore"
     assert error_signature("OSError", message) == "OSError: no <path> after <n> tries at <n>"
     assert error_signature(None, None) is None
+
+
+@pytest.mark.parametrize("pieces", [0, 30, 1000])
+def test_every_hint_is_found_in_a_text_of_any_length_however_often_it_is_seen(pieces):
+    plain = '"depth":12,' * pieces
+    for hint in HINTS * 2:
+        assert not may_hold_secret(plain)
+        assert may_hold_secret(f"{plain}x{hint.upper()}x,1")

@@ -23,6 +23,7 @@ class Listing(NamedTuple):
     names: frozenset[str]
     directories: list[str]  # sorted, and without symlinks
     symlinks: list[str]
+    specials: Sequence[str] = ()  # FIFOs, sockets and devices, which must not be opened
 
     @property
     def files(self) -> list[str]:
@@ -37,10 +38,10 @@ class Listing(NamedTuple):
 
     @classmethod
     def unpacked(cls, packed: str) -> Listing:
-        names, directories, symlinks = (
+        names, directories, symlinks, specials = (
             part.split("/") if part else [] for part in packed.split("\0")
         )
-        return cls(frozenset(names), directories, symlinks)
+        return cls(frozenset(names), directories, symlinks, specials)
 
 
 EMPTY = Listing(frozenset(), [], [])
@@ -58,7 +59,7 @@ def _is_stray(name: str, is_directory: bool) -> bool:
 
 def list_directory(path: str) -> Listing:
     """Stray files are left out, so that no source takes one for a run, a param or a metric."""
-    names, directories, symlinks = [], [], []
+    names, directories, symlinks, specials = [], [], [], []
     with os.scandir(path) as entries:
         for entry in entries:
             is_directory = entry.is_dir(follow_symlinks=False)
@@ -69,7 +70,9 @@ def list_directory(path: str) -> Listing:
                 directories.append(entry.name)
             elif entry.is_symlink():
                 symlinks.append(entry.name)
-    return Listing(frozenset(names), sorted(directories), symlinks)
+            elif not entry.is_file(follow_symlinks=False):
+                specials.append(entry.name)
+    return Listing(frozenset(names), sorted(directories), symlinks, specials)
 
 
 def glob_test(globs: Sequence[str]) -> Callable[[str, str], bool]:

@@ -245,16 +245,31 @@ class Reader:
         self, path: str, parse: Callable[[bytes], T], limit: int = MAX_DOCUMENT_BYTES
     ) -> T | None:
         """The file through `parse`, which raises BadInputError if it makes no sense of it."""
-        info = self.stat(path)
-        if info is None:
-            return None
         try:
-            return parse(_read_bytes(self.absolute(path), info, limit))
+            if (opened := self._open(path, limit)) is None:
+                return None
+            return parse(_read_and_close(*opened, limit))
         except FileNotFoundError:
             return None  # deleted since the stat, which the next pass will notice
         except (OSError, BadInputError) as error:
             self.problem(path, _cause(error))
             return None
+
+    def _open(self, path: str, limit: int) -> tuple[int, os.stat_result] | None:
+        """Stamps a file, and gives its descriptor and status."""
+        own, name = self._own, self._own_name(path)
+        if own and name is not None:
+            if name not in own.names:
+                return None
+            # A file that was just listed is opened at once, which spares a network disk one trip.
+            if name not in own.specials and (opened := _open_unless_link(self._prefix + name)):
+                self.file_stamps.setdefault(name, stamps.trusted_stamp(opened[1]))
+                return opened
+        if (info := self.stat(path)) is None:
+            return None
+        require_file(info, limit)
+        # Non-blocking, in case a FIFO took the file's place after the stat.
+        return os.open(self.absolute(path), os.O_RDONLY | os.O_NONBLOCK), info
 
     def text(self, path: str) -> str | None:
         return self.parsed(path, lambda data: decode(data, "replace"))
@@ -355,11 +370,21 @@ def _mapping(value: Any) -> dict[str, Any]:
     return value
 
 
-def _read_bytes(path: str, info: os.stat_result, limit: int) -> bytes:
-    require_file(info, limit)
-    # Non-blocking, in case a FIFO took the file's place after the stat.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+def _open_unless_link(path: str) -> tuple[int, os.stat_result] | None:
     try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+    except OSError:
+        return None
+    try:
+        return descriptor, os.fstat(descriptor)
+    except OSError:
+        os.close(descriptor)
+        return None
+
+
+def _read_and_close(descriptor: int, info: os.stat_result, limit: int) -> bytes:
+    try:
+        require_file(info, limit)
         data = os.read(descriptor, info.st_size + 1)
         while len(data) != info.st_size and (more := os.read(descriptor, 2**20)):
             data += more

@@ -135,7 +135,7 @@ class Artifact:
     is_repeat: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, since that would make each of its many fields slow to set
 class Run:
     """One run.
 

@@ -110,19 +110,20 @@ def test_text_that_no_database_takes(tree, index, cli, rebuild_differences):
 @pytest.mark.parametrize("happens", ["vanishes", "changes"])
 def test_a_file_that_moves_while_it_is_read(tree, index, monkeypatch, rebuild_differences, happens):
     tree.run("good")
-    lock, read_bytes = tree.run("moving", {"lr": 1}) / "run.lock", reader._read_bytes
+    lock, read = tree.run("moving", {"lr": 1}) / "run.lock", reader._read_and_close
     settle()
+    inode = lock.stat().st_ino
 
-    def interfering(path, *arguments):
-        if path == str(lock) and happens == "vanishes":
+    def interfering(descriptor, info, limit):
+        if info.st_ino == inode and happens == "vanishes":
             shutil.rmtree(lock.parent)
-        data = read_bytes(path, *arguments)
-        if path == str(lock):
+        data = read(descriptor, info, limit)
+        if info.st_ino == inode and happens == "changes":
             lock.write_bytes(data.replace(b"lr: 1", b"lr: 2"))
         return data
 
     with monkeypatch.context() as patch:
-        patch.setattr(reader, "_read_bytes", interfering)
+        patch.setattr(reader, "_read_and_close", interfering)
         index.sync(tree.root)
     assert by_name(index)["good"] == "complete"
     index.sync()

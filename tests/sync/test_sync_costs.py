@@ -5,6 +5,7 @@ import os
 import time
 import tracemalloc
 
+from tests.support.disk import opened_under
 from tests.support.views import metrics, run_row
 
 
@@ -39,6 +40,18 @@ def test_many_images_are_not_stamped_and_a_log_among_them_still_shows_life(tree,
     os.utime(log, (later := time.time() + 86400 * 400, later))
     index.sync()
     assert run_row(index, "a")["last_activity_at"][:4] == time.strftime("%Y", time.gmtime(later))
+
+
+def test_a_listed_file_costs_one_open_and_a_fifo_none(tree, index, monkeypatch):
+    tree.run("a", {"lr": 1})
+    os.mkfifo(tree.run("b") / "run.outputs.json")
+    looked, lstat = [], os.lstat
+    monkeypatch.setattr(os, "lstat", lambda path: looked.append(str(path)) or lstat(path))
+    with opened_under(tree.root) as opened:
+        assert index.sync(tree.root).problems == 1
+    assert [path for path in looked if path.startswith(f"{tree.root}/a/")] == []
+    assert "run.outputs.json" not in map(os.path.basename, opened)
+    assert opened.count(str(tree.root / "a/run.lock")) == 1
 
 
 def test_keys_that_no_run_has_are_pruned(tree, index):

@@ -5,18 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from runlens.model.masking.hints import may_hold_secret
 from runlens.model.masking.names import MASK, TOP, Place, Secrecy, is_secret, step
-from runlens.model.masking.shapes import DOUBTFUL_PREFIXES, mask_shapes
-
-# Every name and shape that is masked holds one of these, in lower case.
-_HINTS = (
-    *("key", "token", "://", "pass", "secret", "auth", "cred", "pw", "bearer", "cookie", "jwt"),
-    *("@", "%40", "sig=", "signature=", "login", "curl", "mysql", "hooks", "api.telegram"),
-    *("hf_", "k_live_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "xox"),
-    *("hub_pat", "lab_pat", "gh_pat", "wandb_v1_", "akia", "asia", "aiza", "ya29.", "eyj"),
-    *("npm_", "pypi-", "gsk_", "sk_test_", "dapi", "undefined", "sg."),
-    *map(str.lower, DOUBTFUL_PREFIXES),
-)
+from runlens.model.masking.shapes import mask_shapes
 
 _QUOTE = r"\\{0,3}[\"']"  # it is escaped where JSON is printed inside JSON
 _NAME = re.compile(
@@ -50,11 +41,6 @@ _NO_WORD = re.compile(r"[\"']?(?=\w{0,40}\d)(?=\w{0,40}[A-Za-z])\w{6,}+(?![=:/]|
 _LABEL = re.compile(r"[\\\"']{0,4}([\w.-]{1,100}+)")
 _FARTHEST_INDENT = 200
 _LONGEST_REREAD = 2000
-
-
-def may_hold_secret(text: str) -> bool:
-    """A quick test that lets nearly every value skip the masking."""
-    return any(map(text.lower().__contains__, _HINTS))
 
 
 def mask_text(text: str) -> str:

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 from runlens.files.job_logs import log_stream
 from runlens.files.reader import Reader
+from runlens.model.cached import cached_property
 from runlens.model.runs import Artifact, Reading, Task
 from runlens.model.status import Status
 from runlens.model.times import read_time
@@ -265,7 +265,7 @@ def _artifacts(reader: Reader, place: Place) -> Iterator[Artifact]:
 
 def _job_logs(reader: Reader) -> Iterator[Artifact]:
     """Only the master lists them. `logs` picks out a task's own when it is asked."""
-    for folder in layout.JOB_LOGS:
+    for folder in filter(reader.exists, layout.JOB_LOGS):
         with reader.optional():
             names = reader.listing(folder).files
         for name in names:

@@ -23,7 +23,7 @@ _BARE_LOCK = "run.lock with no run.complete or run.error: interrupted, or runnin
 _GONE = (KNOWN_DEAD, "its processes on this host were killed")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcome:
     native: Status
     status: Status
@@ -34,7 +34,7 @@ class Outcome:
     death: tuple[str, str] | None = None  # the error type and message of work that was killed
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StatusFiles:
     """`run.complete` and `run.error`, and whether each belongs to the present attempt."""
 
