@@ -7,7 +7,7 @@ from bench.measuring import BIN, beside, faster, medians, once, runlens, within
 from bench.peers import DATA, METRIC, MODEL
 from bench.workspace import Workspace
 
-_RUN = "exp_0000/run_0001"  # this run is in every tree, and has runs downstream
+_RUN = "exp_0000/run_0001"  # this run is in every tree, and has runs downstream in all but the smallest
 
 
 def whole_process(space: Workspace) -> None:
@@ -27,15 +27,21 @@ def whole_process(space: Workspace) -> None:
         (1, 1, 9),
     )
     work = f"Two filters and the top ten, {space.medium:,} runs"
+    # A small tree has fewer than ten such runs with the metric, and runlens lists the others last.
+    names = [row["name"] for row in ours.json() if row[METRIC] is not None]
     for tool, theirs, target in (("signac", signac, 1), ("MLflow", mlflow, 10)):
-        require_equal(work, [row["name"] for row in ours.json()], theirs.json()["answer"])
+        require_equal(work, names, theirs.json()["answer"])
         faster(work, ours.seconds, tool, theirs.seconds, target)
     faster(work, ours.seconds, "`flexlock ls`", listed.seconds, 40)
-    downstream = (
-        sorted(run["path"] for run in each.json()["lineage"]["downstream"])
+    related = (
+        sorted(
+            (way, run["path"])
+            for way in ("upstream", "downstream")
+            for run in each.json()["lineage"][way]
+        )
         for each in (our_show, shown)
     )
-    require_equal("the downstream runs", *downstream)
+    require_equal("the runs upstream and downstream", *related)
     faster("`show` with downstream runs", our_show.seconds, "`flexlock show`", shown.seconds, 50)
 
 

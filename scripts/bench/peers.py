@@ -48,7 +48,7 @@ class Runlens:
     def top(self) -> list[Any]:
         filter = f"model.name={MODEL} data.name={DATA}"
         rows = self.index.runs(filter, columns=["name", METRIC], sort=METRIC, limit=10)
-        return [row["name"] for row in rows]
+        return [row["name"] for row in rows if row[METRIC] is not None]
 
     def means(self) -> list[Any]:
         rows = self.index.group(by="model.name,optim.lr", metrics=METRIC)
@@ -134,7 +134,7 @@ class Mlflow:
         runs = self.client.search_runs(
             ["0"], filter, max_results=10, order_by=[f"metrics.{METRIC}"]
         )
-        return [run.info.run_name for run in runs]
+        return [run.info.run_name for run in runs if METRIC in run.data.metrics]
 
     def means(self) -> list[Any]:
         groups = self.mlflow.search_runs(["0"]).groupby(["params.model.name", "params.optim.lr"])
