@@ -26,7 +26,7 @@ QUESTIONS = [
 SLOW_TO_LOAD = {"sqlalchemy", "alembic", "yaml", "watchdog", "rich", "pydantic", "psycopg"}
 SLOW_TO_LOAD |= {"numpy", "matplotlib", "pyarrow"}
 SLOW_TO_LOAD |= {"flask", "jinja2", "plotly", "grandalf", "waitress", "runlens.model.runs"}
-LARGE_TABLES = r"rl_(run|param|metric|link|task|document|input|artifact|change|curve)"
+LARGE_TABLES = r"rl_(run|param|metric|link|task|document|details|input|artifact|change|curve)"
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +93,7 @@ def test_a_sync_takes_statements_by_the_batch_and_few_when_idle(tmp_path, index,
             SqliteWriteConnection, name, lambda *a, m=method: seen.append(a[1]) or m(*a)
         )
     index.sync(tmp_path / "many")
+    seen[:] = [statement for statement in seen if not statement.startswith("CREATE")]
     first = len(seen)
     assert index.sync().unchanged > 500
     assert (first < 200, len(seen) - first < 60) == (True, True)

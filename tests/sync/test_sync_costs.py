@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import time
 import tracemalloc
 
-from tests.support.disk import opened_under
+from runlens.store.ingest import links
+from scripts.make_tree import make_tree
+from tests.support.disk import opened_under, settle
 from tests.support.views import metrics, run_row
 
 
@@ -64,3 +67,21 @@ def test_keys_that_no_run_has_are_pruned(tree, index):
     assert keys() == ["_target_", "m2", "p2"]
     index.remove_root(tree.root)
     assert keys() == []
+
+
+def test_another_copy_of_a_tree_leaves_the_links_of_the_others_alone(
+    tree, index, monkeypatch, rebuild_differences
+):
+    make_tree(tree.root / "made", 20)
+    shutil.copytree(tree.root / "made", tree.root / "a")
+    settle()
+    index.sync(tree.root)
+    shutil.copytree(tree.root / "made", tree.root / "b")
+    settle()
+    tied, tie_one = [], links._tie_one
+    with monkeypatch.context() as patch:
+        patch.setattr(links, "_tie_one", lambda *each: tied.append(each[0]) or tie_one(*each))
+        index.sync()
+    assert {(link.record.type, link.tied) for link in tied} >= {("lineage", None)}
+    assert [link for link in tied if link.tied] == []
+    assert rebuild_differences(tree.root) == []

@@ -14,6 +14,15 @@ from runlens.store.reading import id_list
 from runlens.store.writing import WriteConnection
 
 _RECORDED = [name for name in LinkRecord._fields if name != "sought"]  # these are its columns
+# The links that seek one of some aliases, less those that are tied by an alias which they prefer.
+# Without that, each copy of a tree would have the links of all earlier copies tied again.
+_SEEKING = (
+    "SELECT own.link_id FROM rl_sought own JOIN rl_link k ON k.id = own.link_id "
+    "WHERE own.alias IN ({}) AND (k.choice IS NOT NULL OR NOT EXISTS ("
+    "SELECT 1 FROM rl_sought better JOIN rl_alias a ON a.alias = better.alias "
+    "WHERE better.link_id = own.link_id AND better.seq < own.seq "
+    "AND a.run_id = CASE k.to_child WHEN 1 THEN k.child_id ELSE k.parent_id END))"
+)
 
 
 class _End(NamedTuple):
@@ -66,9 +75,7 @@ class Linker:
         """Returns the aliases of the runs that came, changed or went."""
         touched = self._write_aliases()
         kept, fresh = self._sort_out_links()
-        seeking = self._load(
-            f"l.id IN (SELECT link_id FROM rl_sought WHERE alias IN ({id_list(touched)}))"
-        )
+        seeking = self._load(f"l.id IN ({_SEEKING.format(id_list(touched))})")
         self._tie([*{link.id: link for link in (*kept, *seeking)}.values(), *fresh])
         return touched
 
