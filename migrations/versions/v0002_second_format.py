@@ -36,6 +36,7 @@ def upgrade() -> None:
     )
     _owe_a_scrub()
     _widen_runs()
+    _split_documents()
     _order_names()
     _total_params()
     _make_nests()
@@ -65,6 +66,23 @@ def _widen_runs() -> None:
         "ix_run_stopped", "rl_run", ends, sqlite_where=stopped, postgresql_where=stopped
     )
     op.create_index("ix_run_ending", "rl_run", [sa.text("substr(name,length(name)-3)")])
+
+
+def _split_documents() -> None:
+    def create(table: str, names: str, source: str) -> None:
+        number = sa.Column("run_id", ID, primary_key=True, autoincrement=False)
+        op.create_table(table, number, *_columns(TEXT, names, nullable=True))
+        op.execute(f"INSERT INTO {table} SELECT run_id, {', '.join(names.split())} FROM {source}")
+
+    create("rl_details", "details sections", "rl_document")
+    if op.get_context().dialect.name == "postgresql":
+        op.execute("ALTER TABLE rl_document DROP COLUMN details, DROP COLUMN sections")
+        return
+    # SQLite 3.34 cannot drop a column, and renaming a table fails while a view names the old one.
+    create("rl_kept", "config results", "rl_document")
+    op.drop_table("rl_document")
+    create("rl_document", "config results", "rl_kept")
+    op.drop_table("rl_kept")
 
 
 def _order_names() -> None:

@@ -26,7 +26,7 @@ _DETAILS = View(
     Origin.DERIVED,
     "run_id:run details sections",
     "",
-    compared="SELECT run_id, details, sections FROM rl_document",
+    compared="SELECT run_id, details, sections FROM rl_details",
 )
 # The view of curves is thinned, so the whole of them is compared too.
 _WHOLE_CURVES = (

@@ -39,7 +39,8 @@ _OF_RUNS = {
         "native_id project task_id native_status status_detail version target note node "
         "fingerprint error_type error_message"
     ),
-    schema.document: _columns(documents="config results details sections"),
+    schema.document: _columns(documents="config results"),
+    schema.details: _columns(documents="details sections"),
     schema.task: _columns("task_id native_status node job_id submission error", "details sections"),
     schema.run_input: _columns("name hash path"),
     schema.artifact: _columns("type refusal task_id", locations="path log_base"),

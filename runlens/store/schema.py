@@ -116,7 +116,10 @@ run = _numbered(
 )
 
 # A run's JSON, apart from the run so that scans of runs stay short.
-document = _one_per("rl_document", "run_id", *_columns(Text, "config results details sections"))
+document = _one_per("rl_document", "run_id", *_columns(Text, "config results"))
+
+# The rest of it. Together they make rows so long that a quarter of SQLite's pages stays empty.
+details = _one_per("rl_details", "run_id", *_columns(Text, "details sections"))
 
 # The name of a param, metric or curve, stored once.
 key = _numbered("rl_key", *_required(Text, "key"), _index("ix_key", "key", unique=True))

@@ -131,7 +131,7 @@ def test_nobody_is_named_in_the_index(tree, index):
     )
     tree.write(f"{name}/files/wandb-metadata.json", '{"email": "ada@example.org", "host": "ada"}')
     index.sync(tree.root)
-    for table in ("runs", "rl_document", "rl_tail", "rl_link", "inputs"):
+    for table in ("runs", "rl_document", "rl_details", "rl_tail", "rl_link", "inputs"):
         rows = index.sql(f"SELECT * FROM {table}")
         assert rows and "ada" not in repr([*rows]).replace(str(tree.root), ""), table
 

@@ -82,7 +82,7 @@ def test_an_appended_line_costs_that_line(db, tree, index, log, monkeypatch):
     assert index.sql("SELECT count(*) AS n, max(seq) AS last FROM events") == [
         {"n": 1004, "last": 1004}
     ]
-    summary = json.loads(stored_text(db, "SELECT details FROM rl_document"))
+    summary = json.loads(stored_text(db, "SELECT details FROM rl_details"))
     assert summary["childSummary"]["activeChildRunIds"] == ["b", "a"]
     latest = [event["message"] for event in summary["eventTail"]]
     assert latest == [f"é {n}" for n in [*range(981, 1000), "last"]]

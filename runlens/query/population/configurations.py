@@ -160,7 +160,7 @@ class Configurations:
 
     def _stated(self, run_ids: str) -> dict[int, dict[str, str]]:
         rows = self._database.rows(
-            f"SELECT run_id, details FROM rl_document WHERE run_id IN ({run_ids}) "
+            f"SELECT run_id, details FROM rl_details WHERE run_id IN ({run_ids}) "
             "AND details LIKE :stating",
             {"stating": '%"derived_params"%'},
         )

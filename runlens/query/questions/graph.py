@@ -34,8 +34,8 @@ def build_graph(
     database, sql = selection.database, selection.new_sql()
     runs = database.dicts(
         "SELECT r.id, r.name, r.path, o.path AS root, r.kind, r.status, r.native_status, r.note, "
-        "r.target, r.fingerprint, r.started_at, r.code_hash, r.data_hash, d.results, d.details "
-        "FROM runs r JOIN rl_root o ON o.id = r.root_id JOIN rl_document d ON d.run_id = r.id "
+        "r.target, r.fingerprint, r.started_at, r.code_hash, r.data_hash, r.results, d.details "
+        "FROM runs r JOIN rl_root o ON o.id = r.root_id JOIN rl_details d ON d.run_id = r.id "
         f"WHERE {selection.where(sql)} ORDER BY o.path, r.name, r.root_id",
         sql.params,
     )

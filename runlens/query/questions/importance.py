@@ -208,7 +208,7 @@ class Importance:
     def _stated_directions(self, ids: Sequence[int]) -> set[str]:
         """What the runs' sweeps say that they sought of the metric, as an Optuna study does."""
         documents = self._database.rows(
-            "SELECT details FROM rl_document WHERE details LIKE :stating AND run_id IN "
+            "SELECT details FROM rl_details WHERE details LIKE :stating AND run_id IN "
             f"(SELECT owner_id FROM runs WHERE id IN ({id_list(ids)}))",
             {"stating": '%"directions"%'},
         )

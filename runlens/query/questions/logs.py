@@ -69,7 +69,7 @@ def find_logs(
     """
     ((name, own_task, sections),) = database.rows(
         "SELECT r.name, r.task_id, d.sections FROM rl_run r "
-        f"JOIN rl_document d ON d.run_id = r.id WHERE r.id = {run_id:d}"
+        f"JOIN rl_details d ON d.run_id = r.id WHERE r.id = {run_id:d}"
     )
     files = _files(database, run_id)
     if task_id is not None and all(file["task_id"] != task_id for file in files):

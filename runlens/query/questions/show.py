@@ -43,7 +43,7 @@ def describe_run(
         "r.start_is_guess, "
         "r.duplicate_of, "
         f"{relations.remark(sql, selection.stale_after_s)} AS remark "
-        f"FROM runs r JOIN rl_document d ON d.run_id = r.id WHERE r.id = {run_id:d}",
+        f"FROM runs r JOIN rl_details d ON d.run_id = r.id WHERE r.id = {run_id:d}",
         sql.params,
     )
     details, sections = json.loads(run.pop("details") or "{}"), run.pop("sections")
@@ -128,7 +128,7 @@ def _downstream(
     rows = database.dicts(
         "SELECT DISTINCT coalesce(r.path, r.name, l.ref) AS path, r.version AS timestamp, r.note, "
         "r.id, r.name AS run, r.status, l.stale, CASE WHEN r.version IS NULL THEN "
-        "(SELECT d.details FROM rl_document d WHERE d.run_id = r.id) END AS details "
+        "(SELECT d.details FROM rl_details d WHERE d.run_id = r.id) END AS details "
         "FROM rl_link l LEFT JOIN rl_run r ON r.id = l.child_id "
         f"WHERE l.parent_id = {run_id:d} AND l.type IN {relations.LINEAGE} ORDER BY 1"
     )

@@ -221,14 +221,10 @@ def run_record(run: Run, root: str) -> RunRecord:
     if run.resolved_config is not None:
         config = _masked(run.resolved_config)[0]
     results, results_json = _masked(run.results)
-    document = {
-        "config": config_json,
-        "results": results_json,
-        "details": _masked(_details(run))[1],
-        "sections": _sections(run.sections),
-    }
+    document = {"config": config_json, "results": results_json}
+    details = {"details": _masked(_details(run))[1], "sections": _sections(run.sections)}
     keyed_rows = {table: rows for table, rows in _keyed_rows(run, config, results).items() if rows}
-    rows = {"rl_document": [document]} | _numbered_rows(run)
+    rows = {"rl_document": [document], "rl_details": [details]} | _numbered_rows(run)
     if run.shadows or run.tracked_in:
         rows["rl_tracked"] = _tracked_rows(run, root)
     aliases = sorted({fingerprint(alias) for alias in (path_alias(run.address), *run.aliases)})
