@@ -207,6 +207,11 @@ def param_identity_of(kind: int, text: str) -> str:
     return "0" if text == "-0.0" else text.removesuffix(".0")
 
 
+def param_number(kind: int, text: str) -> float | None:
+    """The number that `encode_param` gave."""
+    return float(text) + 0.0 if kind in (INT, FLOAT) and text != "NaN" else None
+
+
 def decode_param(kind: int, text: str) -> Any:
     if kind == STR:
         return text

@@ -84,4 +84,4 @@ class ReadConnection(ABC):
 
 def id_list(ids: Iterable[int]) -> str:
     """Integers for `IN (...)`, written out because there may be more than can be bound."""
-    return ",".join(f"{number:d}" for number in ids) or "NULL"
+    return ",".join(map(int.__repr__, ids)) or "NULL"

@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 
 from runlens.model.derivations import Derivation, following
-from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, LIST, NULL, STR
+from runlens.model.values import BOOL, FLOAT, INT, LIST, NULL, STR, param_identity_of
 from runlens.model.worth import OBJECT_ADDRESS
 from runlens.query.cells import fetch_cells
 from runlens.query.filter.alias_terms import recorded_keys
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import ParamTerm, Term, ordered, param_identity
+from runlens.query.param_values import Counts, Values, count_values, ids_of, read_sums, read_values
 from runlens.query.population.echoes import Echoes, RunFacts, Texts, may_echo
+from runlens.query.population.ordering import places_by, values_under
+from runlens.query.population.start_times import times_in
+from runlens.query.population.variation import Variation, first_and_last, variation_of
+from runlens.query.sampling import spread
 from runlens.query.statement import Sql
-from runlens.store.reading import id_list
+from runlens.store.param_totals import SUM_MASK, param_hash
+from runlens.store.reading import Lookup, id_list
 
-Values = dict[int, tuple[int, str]]  # a param's type and text, by run id
+_WITNESSES = 30  # runs
+_FEW_SEEDS = 3  # keys, which are quick enough to look up for each run
 
 
 class Configurations:
@@ -38,15 +46,18 @@ class Configurations:
         self._selection, self._database, self._ids = selection, selection.database, ids
         self._seeds = seeds
         self._apart = [term for term in (*seeds, *named) if isinstance(term, ParamTerm)]
-        self._sort_columns: dict[int, str] = {}
-        self._with_addresses: set[int] = set()
-        samples = self._varying_keys()
+        sql = selection.new_sql()
+        self._run_ids = ids_of(self._database, ids(sql), sql.params)
+        self._variations: dict[int, Variation] = {}
+        self._seed_counts: dict[int, Counts] = {}
+        self._survey()
+        samples = first_and_last(self._database, self._run_ids, self._variations)
         self.varying: list[Term] = [each.term(ParamTerm) for each in selection.keys.known(samples)]
         self.ignored: list[Term] = []
         self.patterns: dict[Term, Texts] = {}
         self._take_stated_patterns(samples)
         if suspects := [term for term in self._suspects(samples) if term not in self.ignored]:
-            self._judge(suspects)
+            self._judge(self._not_cleared(suspects))
         dicts = self._spelled_out(samples)
         self.echoes = [term for term in self.ignored if term not in dicts]
         self.patterns = {term: texts for term, texts in self.patterns.items() if term not in dicts}
@@ -59,83 +70,141 @@ class Configurations:
             for term in [alias.term(ParamTerm)]
             for each in alias.members
         }
+        self._lookup: Lookup | None = None
         self.splitting = self._aliased(self._recorded)
         self.varying = self._aliased(self.varying)
+
+    def _survey(self) -> None:
+        apart = {key_id for term in self._apart for key_id in recorded_keys(term)}
+        counted = {t.key_id for t in self._seeds} if len(self._seeds) > _FEW_SEEDS else set()
+        for key_id, counts in count_values(self._database, self._run_ids, apart - counted):
+            if key_id in apart:
+                self._seed_counts[key_id] = counts
+            elif variation := variation_of(counts, len(self._run_ids)):
+                self._variations[key_id] = variation
+
+    @cached_property
+    def sums_tell_seeds(self) -> bool:
+        """Whether every run has a seed, and two of a group have the same just if their sums are equal.
+
+        A seed that is null counts as one that is absent, though their hashes differ.
+        """
+        runs, null = len(self._run_ids), (NULL, "null")
+        everywhere = [own for own in self._seed_counts.values() if sum(own.values()) == runs]
+        return (
+            all(type(term) is ParamTerm for term in (*self._seeds, *self._apart, *self.varying))
+            and not self.ignored
+            and any(null not in own for own in everywhere)
+            and all(own in everywhere for own in self._seed_counts.values() if null in own)
+        )
 
     def _aliased(self, terms: list[Term]) -> list[Term]:
         own = (t if t in self.ignored else self._aliases.get(t.key_id, t) for t in terms)
         return list(dict.fromkeys(own))
 
-    def _renamed(self, sql: Sql, name: str) -> str:
-        """SQL for a param's key or its id, under which the keys of one alias are the same."""
+    def key(self, sql: Sql) -> str:
+        """A value that is equal for runs of one configuration, however many params it has."""
+        if sql.public:
+            return self._public_key(sql)
+        self._lookup = self._lookup or self._database.lookup(self.numbers)
+        number = f"CAST({self._lookup('r.id', sql.value)[1]} AS integer)"
+        return f"nullif({number}, {self.bare_runs[0]:d})" if self.bare_runs else number
+
+    @cached_property
+    def bare_runs(self) -> list[int]:
+        """The runs with none of the params that split groups. Their `key` is NULL."""
+        if not all(self._variations[term.key_id].is_lacked for term in self._recorded):
+            return []
+        keys = id_list(term.key_id for term in self._recorded)
+        return ids_of(
+            self._database,
+            f"SELECT r.id FROM rl_run r WHERE r.id IN ({id_list(self._run_ids)}) AND NOT EXISTS "
+            f"(SELECT 1 FROM rl_param p WHERE p.run_id = r.id AND p.key_id + 0 IN ({keys}))",
+        )
+
+    def _public_key(self, sql: Sql) -> str:
+        keys = [key for term in self._apart for key in recorded_keys(term).values()]
+        apart = ", ".join(map(sql.value, [*keys, *(term.key for term in self.ignored)]))
+        test = f"p.key NOT IN ({apart})" if apart else "1 = 1"
         cases = [
             f"WHEN {sql.value(term.key)} THEN {sql.value(alias.key)}"
-            if sql.public
-            else f"WHEN {term.key_id:d} THEN {alias.key_id:d}"
             for term in self._recorded
             if (alias := self._aliases.get(term.key_id))
         ]
-        return f"CASE {name} {' '.join(cases)} ELSE {name} END" if cases else name
-
-    def key(self, sql: Sql) -> str:
-        """One text that is equal for runs of one configuration, however many params it has."""
-        if sql.public:
-            keys = [key for term in self._apart for key in recorded_keys(term).values()]
-            apart = ", ".join(map(sql.value, [*keys, *(term.key for term in self.ignored)]))
-            table, name, test = "params", "p.key", f"p.key NOT IN ({apart})" if apart else "1 = 1"
-        else:
-            # The "+ 0" stops the planner from seeking each key. A run has few rows.
-            test = f"p.key_id + 0 IN ({id_list(term.key_id for term in self._recorded)})"
-            table, name = "rl_param", "p.key_id"
-        name = self._renamed(sql, name)
+        name = f"CASE p.key {' '.join(cases)} ELSE p.key END" if cases else "p.key"
         # Doubling the commas of a value keeps it from being taken for two params.
         item = f"{name} || '=' || replace({param_identity(sql)}, ',', ',,')"
         sql.has_value_subquery = True
-        return sql.dialect.joined_text(item, f"{table} p WHERE p.run_id = r.id AND {test}", name)
+        return sql.dialect.joined_text(item, f"params p WHERE p.run_id = r.id AND {test}", name)
+
+    @cached_property
+    def numbers(self) -> dict[int, int]:
+        """For each run, the id of the first run of its configuration.
+
+        It comes from the sum of the run's hashes, so only the params that do not count are read.
+        The keys that are named split groups anyway, so they may stay in the sum.
+        """
+        sums = read_sums(self._database, self._run_ids)
+        left_out = [t for t in self._apart if t in self._seeds or not t.is_stored]
+        taken = {key_id for term in left_out for key_id in recorded_keys(term)}
+        taken |= {term.key_id for term in self.ignored}
+        renamed = [term.key_id for term in self._recorded if term.key_id in self._aliases]
+        values = read_values(self._database, self._run_ids, [*taken, *renamed])
+        earlier = Counter[tuple[int, int]]()  # how many keys of an alias a run has had so far
+        for key_id in (*taken, *sorted(renamed)):
+            own = values[key_id]
+            hashes = {value: param_hash(key_id, *value) for value in set(own.values())}
+            for run, value in own.items():
+                sums[run] -= hashes[value]
+            if key_id not in taken:
+                alias = self._aliases[key_id].key_id
+                hashes = {value: param_hash(alias, *value) for value in hashes}
+                for run, value in own.items():
+                    sums[run] += hashes[value] * (2 * earlier[alias, run] + 1)
+                    earlier[alias, run] += 1
+        firsts: dict[int, int] = {}
+        numbers = {run: firsts.setdefault(total & SUM_MASK, run) for run, total in sums.items()}
+        bare = self.bare_runs
+        return numbers | dict.fromkeys(bare, bare[0]) if bare else numbers
+
+    def read(self, run_ids: Collection[int]) -> dict[int, Values]:
+        """The runs' values of the params that split groups."""
+        aliases = (term for term in self.splitting if isinstance(term, ParamTerm))
+        key_ids = {key_id for term in aliases for key_id in recorded_keys(term)}
+        return read_values(self._database, sorted(run_ids), key_ids)
+
+    def places(
+        self, run_ids: Sequence[int], terms: Sequence[ParamTerm], values: dict[int, Values]
+    ) -> dict[int, int]:
+        """Numbers the runs' configurations in the order of the terms, and then of all their text."""
+        columns = [places_by(values_under(term, values), run_ids) for term in terms]
+        ranks = list(zip(*columns, strict=True)) if columns else [()] * len(run_ids)
+        ties = Counter(ranks)
+        names = {t.key_id: self._aliases.get(t.key_id, t).key_id for t in self._recorded}
+        keys = sorted(names, key=lambda key_id: (names[key_id], key_id))
+
+        def text(run: int) -> str:
+            return ",".join(
+                f"{names[key_id]}={param_identity_of(*value).replace(',', ',,')}"
+                for key_id in keys
+                if (value := values[key_id].get(run))
+            )
+
+        # A run with none of the params comes last.
+        whole = [
+            (*rank, not (own := text(run)), own) if ties[rank] > 1 else rank
+            for run, rank in zip(run_ids, ranks, strict=True)
+        ]
+        places = {rank: at for at, rank in enumerate(sorted(set(whole)))}
+        return dict(zip(run_ids, map(places.__getitem__, whole), strict=True))
 
     def order(self, sql: Sql, term: Term, descending: bool) -> list[str]:
         """The ORDER BY terms of a varying key. One is enough if its values are all of one sort."""
-        if isinstance(term, ParamTerm) and (column := self._sort_columns.get(term.key_id)):
+        variation = self._variations.get(term.key_id)
+        if isinstance(term, ParamTerm) and variation and (column := variation.sort_column):
             value = term.select(sql, lambda row: f"{row}.{column}")
             return [ordered(sql.natural(value) if column == "text" else value, descending)]
         return [*term.order(sql, descending), ordered(term.group_key(sql), descending)]
-
-    def _varying_keys(self) -> dict[int, tuple[int, int]]:
-        """The id of each key that varies and is not apart, with two runs that have it."""
-        sql = self._selection.new_sql()
-        apart = [key_id for term in self._apart for key_id in recorded_keys(term)]
-        others = f"AND p.key_id NOT IN ({id_list(apart)}) " if apart else ""
-        rows = self._database.rows(
-            f"WITH chosen AS ({self._ids(sql)}) SELECT p.key_id, min(p.run_id), max(p.run_id), "
-            "count(*) < (SELECT count(*) FROM chosen), min(p.type), max(p.type), "
-            "min(p.text), max(p.text), min(p.num), max(p.num), count(p.num) = count(*) "
-            f"FROM rl_param p WHERE p.run_id IN (SELECT id FROM chosen) {others}GROUP BY p.key_id",
-            sql.params,
-        )
-        found = {}
-        for key_id, first, last, lacked, low_type, high_type, *texts, low, high, numeric in rows:
-            differs = texts[0] != texts[1]
-            self._with_addresses |= {key_id} if any(map(OBJECT_ADDRESS.search, texts)) else set()
-            if numeric and max(-low, high) < EXACT_LIMIT:
-                self._sort_columns[key_id], differs = "num", low != high
-            elif numeric and low == high and differs:
-                differs = self._spells_differently(key_id)
-            elif low_type != high_type:
-                differs = True
-            elif low_type > FLOAT:
-                self._sort_columns[key_id] = "text"
-            if lacked or differs:
-                found[key_id] = first, last
-        return found
-
-    def _spells_differently(self, key_id: int) -> bool:
-        """Whether huge numbers that share a float are different numbers."""
-        sql = self._selection.new_sql()
-        statement = (
-            f"SELECT count(DISTINCT {param_identity(sql)}) > 1 FROM rl_param p "
-            f"WHERE p.key_id = {key_id:d} AND p.run_id IN ({self._ids(sql)})"
-        )
-        return bool(self._database.value(statement, sql.params))
 
     def _take_stated_patterns(self, samples: dict[int, tuple[int, int]]) -> None:
         """A config may say that a param is made from a seed, or from the run's own folder.
@@ -147,9 +216,7 @@ class Configurations:
         terms = [term for term in self.varying if term.key in keys]
         if not terms:
             return
-        sql = self._selection.new_sql()
-        run_ids = [run for (run,) in self._database.rows(self._ids(sql), sql.params)]
-        stated, values = self._stated(id_list(run_ids)), self._values(terms, run_ids)
+        stated, values = self._stated(id_list(self._run_ids)), self._values(terms, self._run_ids)
         for term in terms:
             self.ignored.append(term)
             self.patterns[term] = {
@@ -205,7 +272,8 @@ class Configurations:
 
         def has_address(term: Term) -> bool:
             texts = (values[term.key_id][run][1] for run in samples[term.key_id])
-            return term.key_id in self._with_addresses or any(map(OBJECT_ADDRESS.search, texts))
+            at_an_end = self._variations[term.key_id].ends_have_address
+            return at_an_end or any(map(OBJECT_ADDRESS.search, texts))
 
         return [
             t
@@ -213,10 +281,25 @@ class Configurations:
             if has_address(t) or all(is_suspect(t, run) for run in samples[t.key_id])
         ]
 
+    def _not_cleared(self, suspects: Sequence[Term]) -> list[Term]:
+        """An echo is one in every run, so a single run can spare reading a key for all of them."""
+        run_ids = spread(self._run_ids, _WITNESSES)
+        values, runs = self._values(suspects, run_ids), self._facts(run_ids)
+
+        def is_cleared(term: Term) -> bool:
+            variation, own = self._variations[term.key_id], values[term.key_id]
+            texts = [(runs[run], text) for run, (kind, text) in own.items() if kind != NULL]
+            if variation.kinds <= {INT, FLOAT, NULL}:
+                is_a_time = all(any(times_in(text, run.start)) for run, text in texts)
+                return "seed" not in term.key.lower() and not is_a_time
+            return not (variation.has_address or all(may_echo(*each) for each in texts))
+
+        return [term for term in suspects if not is_cleared(term)]
+
     def _judge(self, suspects: Sequence[Term]) -> None:
-        sql = self._selection.new_sql()
-        run_ids = [run for (run,) in self._database.rows(self._ids(sql), sql.params)]
-        values, echoes = self._values(suspects, run_ids), Echoes(self._facts(run_ids))
+        if not suspects:
+            return
+        values, echoes = self._values(suspects, self._run_ids), Echoes(self._facts(self._run_ids))
         for term in suspects:
             own = values[term.key_id]
             texts = {run: text for run, (kind, text) in own.items() if kind != NULL}
@@ -229,15 +312,8 @@ class Configurations:
                 self.ignored.append(term)
                 self.patterns[term] = patterns
 
-    def _values(self, terms: Sequence[Term], run_ids: Iterable[int]) -> dict[int, Values]:
-        found: dict[int, Values] = defaultdict(dict)
-        statement = (
-            f"SELECT key_id, run_id, type, text FROM rl_param WHERE run_id IN ({id_list(run_ids)}) "
-            f"AND key_id + 0 IN ({id_list(term.key_id for term in terms)})"
-        )
-        for key_id, run, kind, text in self._database.rows(statement):
-            found[key_id][run] = kind, text
-        return found
+    def _values(self, terms: Sequence[Term], run_ids: Collection[int]) -> dict[int, Values]:
+        return read_values(self._database, sorted(run_ids), [term.key_id for term in terms])
 
     def _facts(self, run_ids: Iterable[int]) -> dict[int, RunFacts]:
         rows = self._database.rows(

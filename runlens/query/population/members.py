@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from runlens.answers.rows import Row
+from runlens.model.lookalikes import marked
 from runlens.model.status import Status
-from runlens.model.values import LAST_EPOCH, LAST_STEP
+from runlens.model.values import DICT, LAST_EPOCH, LAST_STEP, LIST, decode_param
 from runlens.query.cells import fetch_cells
 from runlens.query.filter.parser import KeyList, split_keys
 from runlens.query.filter.relations import DUPLICATE_SET_ASIDE
@@ -16,10 +18,12 @@ from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import KeyedTerm, ParamTerm, TagTerm, Term
 from runlens.query.run_metrics import figures_among
 from runlens.query.statement import Sql, quote_name
-from runlens.store.reading import id_list
+from runlens.store.reading import Lookup, id_list
 
 if TYPE_CHECKING:
+    from runlens.query.param_values import Values
     from runlens.query.population.configurations import Configurations
+    from runlens.store.param_totals import Value
 
 GIVING_METRICS = (Status.COMPLETE, Status.UNKNOWN)
 _TAKEN = frozenset({"n", "best", "best_id", "first", "first_id", "repeated_s"})
@@ -74,6 +78,7 @@ class Population:
         # By column label, what remains of an ignored text where only that tells groups apart.
         self.patterns: dict[str, dict[int, str]] = {}
         self.variants: dict[int, int] = {}  # a number for each run's patterns
+        self._variant: Lookup | None = None
         self._note_left_out()
         if over_seeds:
             self.over = self.seeds
@@ -198,13 +203,22 @@ class Population:
             own = {run: [patterns[term].get(run, "") for term in telling] for run, _ in groups}
             numbers = {texts: at for at, texts in enumerate(sorted(set(map(tuple, own.values()))))}
             self.variants = {run: numbers[tuple(texts)] for run, texts in own.items()}
+            self._variant = self.database.lookup(self.variants)
         return telling
 
     def metrics(self) -> dict[Term, int]:
         """How many of the runs have each metric, commonest first, except those such as `loss:min`."""
         sql = self.selection.new_sql()
-        statement = f"SELECT key_id, count(*) FROM rl_metric WHERE run_id IN ({self.ids(sql)})"
-        counts = dict(self.database.rows(f"{statement} GROUP BY key_id", sql.params))
+
+        def counted(test: str) -> Counter[int]:
+            statement = f"SELECT key_id, count(*) FROM rl_metric WHERE {test} GROUP BY key_id"
+            return Counter(dict(self.database.rows(statement, sql.params)))
+
+        if self.selection.is_everything:  # the index counts all runs' metrics with no sorting
+            others = f"SELECT r.id FROM runs r WHERE ({self.where(sql)}) IS NOT TRUE"
+            counts = counted("1 = 1") - counted(f"run_id IN ({others})")
+        else:
+            counts = counted(f"run_id IN ({self.ids(sql)})")
         keys = self.selection.keys
         for alias in keys.aliases_among(counts):
             ids = [each.id for each in alias.members if counts.pop(each.id, None)]
@@ -226,22 +240,30 @@ class Population:
         """What each of `key_columns` holds for the run `r`."""
         keys = ["own.tag" if isinstance(t, TagTerm) else t.group_key(sql) for t in self.named]
         keys += [self.configurations.key(sql)] if self.configurations else []
+        if self._variant and not sql.public:
+            return [*keys, f"CAST({self._variant('r.id', sql.value)[1]} AS integer)"]
         return keys + (["variant.column2"] if self.variants else [])
 
     def seed(self, sql: Sql) -> str:
-        """A text that is equal for runs of one seed, and NULL for a run that has none."""
+        """A value that is equal for a group's runs of one seed, and NULL for a run that has none."""
+        if self.judged and self.judged.sums_tell_seeds and not sql.public:
+            return "(SELECT s.total FROM rl_param_sum s WHERE s.run_id = r.id)"
         own = [f"nullif(CAST({term.group_key(sql)} AS TEXT), 'null')" for term in self.seeds]
         if len(own) < 2:
             return own[0] if own else "CAST(NULL AS TEXT)"
         joined = " || ',' || ".join(f"coalesce({each}, '')" for each in own)
         return f"nullif({joined}, '{',' * (len(own) - 1)}')"
 
-    def select(self, sql: Sql, more: Callable[[], list[str]] = list) -> str:
+    def select(
+        self, sql: Sql, more: Callable[[], list[str]] = list, among: Iterable[int] | None = None
+    ) -> str:
         """A row for each run that counts: `id`, `status`, `key_columns`, and `more` about `r`.
 
-        By tag, a run counts under each of its tags.
+        By tag, a run counts under each of its tags. `among` keeps only the runs of some whole groups.
         """
-        return self._rows(sql, more, self._newest(sql) if self.latest and self.seeds else None)
+        tests = [] if among is None else [f"r.id IN ({id_list(among)})"]
+        newest = [self._newest(sql, tests)] if self.latest and self.seeds else []
+        return self._rows(sql, more, [*tests, *newest])
 
     def group_of(self, run_id: int, tag: str | None = None) -> list[int]:
         """The runs in that run's group. By tag a run is in several, of which `tag` names one."""
@@ -258,14 +280,14 @@ class Population:
         )
         return [run for (run,) in rows]
 
-    def _rows(self, sql: Sql, more: Callable[[], list[str]], test: str | None = None) -> str:
+    def _rows(self, sql: Sql, more: Callable[[], list[str]], more_tests: Sequence[str] = ()) -> str:
         sql.begin_joins()
         keys = [f"{key} AS k{at}" for at, key in enumerate(self.group_keys(sql))]
         columns, joins = more(), sql.end_joins()
-        tables, tests = f"runs r{joins}", [self.where(sql), *filter(None, [test])]
+        tables, tests = f"runs r{joins}", [self.where(sql), *more_tests]
         if self._is_by_tag:
             tables += " LEFT JOIN tags own ON own.run_id = r.id"
-        if self.variants:
+        if self.variants and sql.public:
             # CROSS JOIN makes SQLite read the list once, and look each run up by its id.
             pairs = ", ".join(f"({run:d}, {number:d})" for run, number in self.variants.items())
             tables = f"(VALUES {pairs}) variant CROSS JOIN {tables}"
@@ -280,7 +302,7 @@ class Population:
     def _is_by_tag(self) -> bool:
         return any(isinstance(term, TagTerm) for term in self.named)
 
-    def _newest(self, sql: Sql) -> str:
+    def _newest(self, sql: Sql, tests: Sequence[str]) -> str:
         """A test that the run is the one that `latest` keeps for its seed and group."""
 
         def ranking() -> list[str]:
@@ -300,7 +322,7 @@ class Population:
             f"({own}) IN (SELECT {kept} FROM (\n"
             f"SELECT *, row_number() OVER (PARTITION BY {', '.join([*self.key_columns, 'seed'])} "
             "ORDER BY standing, began DESC NULLS LAST, name DESC, id DESC) AS place\n"
-            f"FROM ({self._rows(sql, ranking)}) tries\n) ranked WHERE place = 1 OR seed IS NULL)"
+            f"FROM ({self._rows(sql, ranking, tests)}) tries\n) ranked WHERE place = 1 OR seed IS NULL)"
         )
 
     def displayed(self, sql: Sql, groups: str) -> list[str]:
@@ -321,13 +343,31 @@ class Population:
 
     def key_cells(self, samples: Sequence[int], tags: Sequence[Any]) -> list[Row]:
         """Each group's value under each of `labels`, given one of its runs and any tag."""
-        shown = [term for term in self.keys if term not in self.ignored]
-        labels = [(term, self.label(term)) for term in shown]
-        return [
-            dict.fromkeys(self.labels)
-            | {label: tag if isinstance(t, TagTerm) else row[t.label] for t, label in labels}
-            | {label: texts.get(run) for label, texts in self.patterns.items()}
-            for run, row, tag in zip(
-                samples, fetch_cells(self.database, samples, shown), tags, strict=True
-            )
-        ]
+        columns = self.key_values(samples, tags)
+        rows = zip(*columns, strict=True) if columns else [()] * len(samples)
+        return [dict(zip(self.labels, row, strict=True)) for row in rows]
+
+    def key_values(
+        self, samples: Sequence[int], tags: Sequence[Any], read: Mapping[int, Values] | None = None
+    ) -> list[Sequence[Any]]:
+        """The same as a column for each label. `read` has any params of these runs that are at hand."""
+        columns: dict[Term, Sequence[Any]] = dict.fromkeys(self.ignored, [None] * len(samples))
+        for term in self.keys:
+            if isinstance(term, TagTerm):
+                columns[term] = tags
+            elif read and type(term) is ParamTerm and term.key_id in read:
+                columns.setdefault(term, _shown(list(map(read[term.key_id].get, samples))))
+        lacking = [term for term in self.keys if term not in columns]
+        rows = fetch_cells(self.database, samples, lacking)
+        columns |= {term: [row[term.label] for row in rows] for term in lacking}
+        patterns = [list(map(texts.get, samples)) for texts in self.patterns.values()]
+        return [*(columns[term] for term in self.keys), *patterns]
+
+
+def _shown(values: list[Value | None]) -> list[Any]:
+    """Each distinct value is decoded once, unless it is one that a caller could change."""
+    distinct = {value for value in set(values) if value}
+    if any(kind in (LIST, DICT) for kind, _ in distinct):
+        return [value and marked(decode_param(*value)) for value in values]
+    decoded: dict[Value | None, Any] = {value: marked(decode_param(*value)) for value in distinct}
+    return list(map(decoded.get, values))

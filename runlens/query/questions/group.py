@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Sequence
-from typing import Any
+from copy import copy
+from itertools import chain, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from runlens.answers.rows import Row, Rows, hints_of
 from runlens.model.deltas import guess_direction
@@ -20,7 +23,7 @@ from runlens.query.filter.conditions import any_of
 from runlens.query.filter.keys import suggestion
 from runlens.query.filter.parser import KeyList, split_keys, unquote_key
 from runlens.query.filter.selection import Selection
-from runlens.query.filter.terms import ColumnTerm, MetricTerm, TagTerm, Term, ordered
+from runlens.query.filter.terms import ColumnTerm, MetricTerm, ParamTerm, TagTerm, Term, ordered
 from runlens.query.globs import resolve_metrics
 from runlens.query.naming import namings
 from runlens.query.population import Population, status_counts
@@ -33,7 +36,10 @@ from runlens.query.population.caveats import (
 )
 from runlens.query.population.members import GIVING_METRICS
 from runlens.query.questions.group_plain_sql import plain_statement
-from runlens.query.statement import Sql, counting_limit, quote_name
+from runlens.query.statement import Sql, counting_limit, quote_name, require_count
+
+if TYPE_CHECKING:
+    from runlens.query.param_values import Values
 
 _FIGURES = ("n", "mean", "std", "min", "max")
 _DEFAULT_METRICS = 50
@@ -42,6 +48,18 @@ _SORTED_KEYS = 20  # beyond these, groups are in the order of their keys' text
 _EXAMPLES, _KEYS_IN_A_NAME = 2, 3
 _NAME = ColumnTerm("name", "name")
 _DURATION = ColumnTerm("duration_s", "duration_s")
+_FEW_GROUPS = 1000  # for the figures of all to be worked out, whatever the limit
+
+Columns = dict[str, Sequence[Any]]  # for each label, its value in each group
+
+
+class _Leading(NamedTuple):
+    """The configurations whose groups the statement works out."""
+
+    places: dict[int, int]  # their order, by their numbers, each of which is the id of a run
+    values: dict[int, Values]  # those runs' params
+    run_ids: list[int] | None  # all their runs, if other configurations are left out
+    totals: Row | None  # of all groups, in that case
 
 
 def group_runs(
@@ -126,12 +144,7 @@ class Grouping:
 
     def _asked_first(self, sort: KeyList) -> list[str]:
         """The labels of the metrics that a table shows, led by those that are sorted or filtered by."""
-        typed = [unquote_key(key.removeprefix("-")) for key in split_keys(sort)]
-        sorted_by = [
-            t.label
-            for t in self.metrics
-            if any(key in (t.label, *(f"{f}({t.label})" for f in _FIGURES)) for key in typed)
-        ]
+        sorted_by = [term.label for term in _sorted_by(self.metrics, sort)]
         tested = {term.identity for term in self.selection.terms}
         tested |= {self.best[0].identity} if self.best else set()
         asked = [term.label for term in self.metrics if term.identity in tested]
@@ -195,6 +208,7 @@ class Grouping:
         return figures
 
     def _order(self, sql: Sql, sort: KeyList, labels: list[str]) -> list[str]:
+        """In our own statements, it ends before the params that vary. `_leading` orders by those."""
         columns, named = self.population.key_columns, len(self.population.named)
 
         def by_key(at: int, descending: bool) -> list[str]:
@@ -223,17 +237,22 @@ class Grouping:
             else:
                 hint = suggestion(label, [*key_labels, *labels]) or "; sort by one of their columns"
                 raise UsageError(f"the groups have no column {label}{hint}")
-        telling = [at for at, term in enumerate(self.keys) if term not in self.population.ignored]
-        for at in telling[:_SORTED_KEYS]:
-            order += by_key(at, False)
-        order += [ordered(f"g.{column}", False) for column in columns]
-        return order or ["g.sample"]
+        for at in self._sorted_keys():
+            order += by_key(at, False) if at < named or sql.public else []
+        unsorted = [] if sql.public else columns[_SORTED_KEYS:named]
+        return order + [ordered(f"g.{column}", False) for column in unsorted]
 
-    def _statement(self, sql: Sql, sort: KeyList, limit: int | None) -> str:
-        figures = self._figures(sql)
+    def _sorted_keys(self) -> list[int]:
+        ignored = self.population.ignored
+        return [at for at, term in enumerate(self.keys) if term not in ignored][:_SORTED_KEYS]
+
+    def _gathered(self, sql: Sql, among: Sequence[int] | None = None) -> tuple[str, str]:
+        """The WITH clause for the groups, and any WHERE clause that they must pass as `g`."""
         names = self.population.key_columns
-        aggregates = [f"{figure} AS f{at}" for at, figure in enumerate(figures.values())]
-        per_run = self.population.select(sql, lambda: self._per_run(sql))
+        aggregates = [f"{figure} AS f{at}" for at, figure in enumerate(self._figures(sql).values())]
+        if not sql.public:
+            aggregates += [f"{flag} AS {name}" for name, flag in self._flags().items()]
+        per_run = self.population.select(sql, lambda: self._per_run(sql), among)
         # Unless the rows are materialised, a value's subquery is run again for each of its figures.
         chosen = sql.dialect.materialized(per_run) if sql.has_value_subquery else f"(\n{per_run}\n)"
         where = ""
@@ -241,24 +260,33 @@ class Grouping:
             # Runs that lack every key are not duplicates of each other. `f0` is the group's size.
             has_a_key = any_of([f"g.{name} IS NOT NULL" for name in names] or ["1 = 1"])
             where = f"WHERE g.f0 > 1 AND {has_a_key}\n"
-        shown = [f"g.f{at} AS {quote_name(label)}" for at, label in enumerate(figures)]
-        if sql.public:
-            shown[:0] = self.population.displayed(sql, "g")
-        else:
-            tags = [f"g.k{at}" for at, term in enumerate(self.keys) if isinstance(term, TagTerm)]
-            flags = self._flags()
-            aggregates += [f"{flag} AS {name}" for name, flag in flags.items()]
-            shown += [f"g.{name}" for name in ("sample", *flags)] + (tags or ["NULL"])
-        # Sorting must not use joins: SQLite 3.40 crashes on them with 64 terms in ORDER BY.
-        order = ", ".join(self._order(sql, sort, list(figures)))
         groups = (
             f"WITH chosen AS {chosen}, gathered AS (\n"
             f"SELECT {', '.join([*names, 'min(id) AS sample'])},\n  "
             + ",\n  ".join(aggregates)
             + f"\nFROM chosen{' GROUP BY ' + ', '.join(names) if names else ''}\n)"
         )
+        return groups, where
+
+    def _statement(
+        self, sql: Sql, sort: KeyList, limit: int | None, leading: _Leading | None = None
+    ) -> str:
+        labels = list(self._figures(sql))
+        groups, where = self._gathered(sql, leading.run_ids if leading else None)
+        shown = [f"g.f{at} AS {quote_name(label)}" for at, label in enumerate(labels)]
+        if sql.public:
+            shown[:0] = self.population.displayed(sql, "g")
+        else:
+            tags = [f"g.k{at}" for at, term in enumerate(self.keys) if isinstance(term, TagTerm)]
+            shown += [f"g.{name}" for name in ("sample", *self._flags())] + (tags or ["NULL"])
+        # Sorting must not use joins: SQLite 3.40 crashes on them with 64 terms in ORDER BY.
+        order = self._order(sql, sort, labels)
+        if leading:
+            place = self.selection.database.lookup(leading.places)
+            order.append(place(self._configuration, sql.value)[1])
+        order += [ordered(f"g.{column}", False) for column in self.population.key_columns]
         tables = "gathered g JOIN runs r ON r.id = g.sample"
-        if not sql.public:
+        if not (sql.public or (leading and leading.totals)):
             sums = ", ".join(
                 f"{total} AS t{at}" for at, total in enumerate(self._totals().values())
             )
@@ -267,8 +295,64 @@ class Grouping:
             tables += " CROSS JOIN totals"
         return (
             f"{groups}\nSELECT " + ",\n  ".join(shown) + f"\nFROM {tables}\n"
-            f"{where}ORDER BY {order}{counting_limit(sql, limit)}"
+            f"{where}ORDER BY {', '.join(order) or 'g.sample'}{counting_limit(sql, limit)}"
         )
+
+    @property
+    def _configuration(self) -> str:
+        """The number of the group's configuration."""
+        own, configurations = f"g.k{len(self.population.named)}", self.population.configurations
+        bare = configurations.bare_runs if configurations else []
+        return f"coalesce({own}, {bare[0]:d})" if bare else own
+
+    def _leading(self, sort: KeyList, limit: int | None) -> _Leading | None:
+        """Orders the configurations. Of many, it keeps only those whose groups may be within the limit."""
+        if not (configurations := self.population.configurations):
+            return None
+        from runlens.query.population.ordering import contenders
+
+        named = len(self.population.named)
+        terms = [cast(ParamTerm, self.keys[at]) for at in self._sorted_keys() if at >= named]
+        numbers, run_ids, totals = sorted(set(configurations.numbers.values())), None, None
+        if limit is not None and len(numbers) > max(_FEW_GROUPS, 2 * limit):
+            ahead, tied, room, totals = self._only_sorted_by(sort).heats(sort, max(limit, 1))
+            kept = {*ahead, *contenders(self.selection.database, tied, terms, room)}
+            numbers = sorted(kept)
+            run_ids = [run for run, number in configurations.numbers.items() if number in kept]
+        values = configurations.read(numbers)
+        return _Leading(configurations.places(numbers, terms, values), values, run_ids, totals)
+
+    def _only_sorted_by(self, sort: KeyList) -> Grouping:
+        """The same groups, without the figures that their order does not depend on."""
+        self._order(sql := self.selection.new_sql(), sort, list(self._figures(sql)))  # may refuse
+        light = copy(self)
+        light.metrics, light.sums = _sorted_by(self.metrics, sort), _sorted_by(self.sums, sort)
+        return light
+
+    def heats(self, sort: KeyList, limit: int) -> tuple[list[int], list[int], int, Row | None]:
+        """Goes by `_order` alone. It gives the configurations that are sure to be within the limit,
+        those that tie for the places left, how many those are, and the totals of all groups.
+        """
+        sql, totals = self.selection.new_sql(), self._totals()
+        groups, where = self._gathered(sql)
+        heat, source = "1", f"gathered g {where}"
+        if order := ", ".join(self._order(sql, sort, list(self._figures(sql)))):
+            heat = f"CASE WHEN g.standing <= {limit:d} THEN g.standing END"
+            source = (
+                f"(SELECT g.*, rank() OVER (ORDER BY {order}) AS standing "
+                f"FROM gathered g JOIN runs r ON r.id = g.sample {where}) g GROUP BY 1"
+            )
+        rows = self.selection.database.rows(
+            f"{groups} SELECT {heat}, {sql.dialect.joined_ids(self._configuration)}, "
+            f"{', '.join(totals.values())} FROM {source}",
+            sql.params,
+        )
+        heats = {standing: json.loads(f"[{ids}]") for standing, ids, *_ in rows if standing and ids}
+        if not heats:
+            return [], [], 0, None
+        tied = heats.pop(last := max(heats))
+        sums = {name: sum(row[at] for row in rows) for at, name in enumerate(totals, 2)}
+        return list(chain(*heats.values())), sorted(set(tied)), limit - last + 1, sums
 
     def _flags(self) -> dict[str, str]:
         """For each mixture, an aggregate that is 1 for a group that has it."""
@@ -286,19 +370,27 @@ class Grouping:
 
     def rows(self, sort: KeyList, limit: int | None) -> Rows:
         database, sql = self.selection.database, self.selection.new_sql()
-        found = database.rows(self._statement(sql, sort, limit), sql.params)
-        labels, total_names = list(self._figures(sql)), list(self._totals())
-        names = ["sample", *self._flags(), "tag", *total_names]
-        extras = [dict(zip(names, row[len(labels) :], strict=True)) for row in found]
-        totals = extras[0] if extras else dict.fromkeys(total_names, 0)
-        kept = extras[:limit]
-        self.samples = [(each["sample"], each["tag"]) for each in kept]
-        groups = self.population.key_cells([e["sample"] for e in kept], [e["tag"] for e in kept])
-        for group, row in zip(groups, found, strict=False):
-            group.update(zip(labels, row, strict=False))
-            for term in self.metrics:
-                _name_the_undefined(group, term.label)
-        rows = Rows([*self.population.labels, *labels], groups, total=totals["groups"])
+        require_count(limit)
+        leading = self._leading(sort, limit)
+        found = database.rows(self._statement(sql, sort, limit, leading), sql.params)
+        labels, own_names = list(self._figures(sql)), ["sample", *self._flags(), "tag"]
+        totals = leading and leading.totals
+        if not totals:
+            carried = found[0][len(labels) + len(own_names) :] if found else repeat(0)
+            totals = dict(zip(self._totals(), carried, strict=False))
+        columns = zip(*found[:limit], strict=True) if found[:limit] else repeat(())
+        figures: Columns = dict(zip(labels, columns, strict=False))
+        kept: Columns = dict(zip(own_names, columns, strict=False))
+        self.samples = list(zip(kept["sample"], kept["tag"], strict=True))
+        for term in self.metrics:
+            _name_the_undefined(figures, term.label)
+        at_hand = leading and leading.places.keys() >= set(kept["sample"])
+        keys = self.population.key_values(
+            kept["sample"], kept["tag"], leading.values if leading and at_hand else None
+        )
+        names = [*self.population.labels, *labels]
+        groups = map(dict, map(zip, repeat(names), zip(*keys, *figures.values(), strict=True)))
+        rows: Rows = Rows(names, groups, total=totals["groups"])
         rows.sql = self._public_statement(sort, limit)
         hints_of(rows).metrics = self._asked_first(sort)
         if self.best:
@@ -314,7 +406,7 @@ class Grouping:
             rows.notes += divergence_notes(self.population, self.metrics)
         elif not self.duplicates and (unknown := totals["status(unknown)"]):
             rows.notes.append(f"{runs(unknown)} of unknown status")
-        rows.notes += self._lacking(rows) + self._unsummed() + self._mixed(rows, kept, totals)
+        rows.notes += self._lacking(figures) + self._unsummed() + self._mixed(rows, kept, totals)
         return rows
 
     def _public_statement(self, sort: KeyList, limit: int | None) -> str:
@@ -366,26 +458,24 @@ class Grouping:
             notes.append(f"cannot tell whether {runs(unknown)} of unknown status finished")
         return notes
 
-    def _lacking(self, rows: Rows) -> list[str]:
+    def _lacking(self, figures: Columns) -> list[str]:
         """A note if a metric's count is lower than the statuses explain."""
-
-        def giving(row: Row) -> Any:
-            if self.population.counts_every_status:
-                return row["n"]
-            return sum(row[f"status({status})"] for status in GIVING_METRICS)
-
+        giving = figures["n"]
+        if not self.population.counts_every_status:
+            by_status = (figures[f"status({status})"] for status in GIVING_METRICS)
+            giving = list(map(sum, zip(*by_status, strict=True)))
         for label in (term.label for term in self.metrics):
-            if any(0 < row[f"n({label})"] < giving(row) for row in rows):
+            if any(0 < n < most for n, most in zip(figures[f"n({label})"], giving, strict=True)):
                 return [f"runs with no number for a metric are left out of it: see n({label})"]
         return []
 
-    def _mixed(self, rows: Rows, extras: Sequence[Row], totals: Row) -> list[str]:
+    def _mixed(self, rows: Rows, extras: Columns, totals: Row) -> list[str]:
         notes = []
         for mixture in self.mixtures.sought if self.mixtures else []:
             if count := totals[f"all_mixed_{mixture.name}"]:
-                places = [at for at, own in enumerate(extras) if own[f"mixed_{mixture.name}"]]
+                places = [at for at, flag in enumerate(extras[f"mixed_{mixture.name}"]) if flag]
                 examples = [
-                    self._called(rows[at], extras[at]["sample"]) for at in places[:_EXAMPLES]
+                    self._called(rows[at], extras["sample"][at]) for at in places[:_EXAMPLES]
                 ]
                 notes.append(mixture.note(count, examples))
         return notes
@@ -398,17 +488,23 @@ class Grouping:
         return f"that of {shown_name(namings(self.selection.database, [sample])[sample].name)}"
 
 
+def _sorted_by(terms: Sequence[Term], sort: KeyList) -> list[Term]:
+    typed = {unquote_key(key.removeprefix("-")) for key in split_keys(sort)}
+    figures = (*_FIGURES, "sum")
+    return [t for t in terms if typed & {t.label, *(f"{f}({t.label})" for f in figures)}]
+
+
 def _spelled(value: Any) -> str:
     if isinstance(value, Null):
         return "null"
     return value if isinstance(value, str) else strict_json(value)
 
 
-def _name_the_undefined(group: Row, metric: str) -> None:
+def _name_the_undefined(figures: Columns, metric: str) -> None:
     """Give NaN for a mean or spread that infinities leave undefined, where SQLite gives NULL."""
-    for figure, needed in (("mean", 1), ("std", 2)):
-        if group[f"n({metric})"] >= needed and group[f"{figure}({metric})"] is None:
-            group[f"{figure}({metric})"] = math.nan
+    for label, needed in ((f"mean({metric})", 1), (f"std({metric})", 2)):
+        pairs = zip(figures[label], figures[f"n({metric})"], strict=True)
+        figures[label] = [math.nan if x is None and n >= needed else x for x, n in pairs]
 
 
 def _time_lost(seconds: float) -> str:

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import heapq
 import math
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from runlens.answers.rows import Rows
-from runlens.model.values import CURVE_FIGURES, PARAM_TYPES, decode_param
+from runlens.model.values import (
+    CURVE_FIGURES,
+    FLOAT,
+    INT,
+    PARAM_TYPES,
+    decode_param,
+    param_identity_of,
+    param_number,
+)
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.tag_values import tag_keys
 from runlens.query.filter.terms import MetricTerm, ParamTerm, param_identity
+from runlens.query.param_values import Counts, count_values, ids_of
 
 if TYPE_CHECKING:
     from runlens.answers.keys import KeyRow
@@ -63,42 +73,50 @@ def _note_tags(selection: Selection) -> None:
 def _params(selection: Selection) -> dict[int, KeyRow]:
     """Each param's row by its key id. The caller fills in `key`."""
     database, sql = selection.database, selection.new_sql()
-    source = f"FROM rl_param p WHERE {selection.among(sql, 'p.run_id', once=True)}"
-    types: dict[int, list[str]] = defaultdict(list)
-    for key_id, kind in database.rows(
-        f"SELECT DISTINCT p.key_id, p.type {source} ORDER BY 1, 2", sql.params
-    ):
-        types[key_id].append(PARAM_TYPES[kind])
-    found: dict[int, KeyRow] = {}
-    common: dict[int, list[Any]] = defaultdict(list)
-    # 1.0 and 1 count as one value, which is shown as the integer if any run has that.
-    for key_id, kind, text, count, distinct, least, most in database.rows(
-        "SELECT key_id, type, text, runs, kinds, least, most FROM (SELECT key_id, type, text, "
-        "sum(n) OVER same AS runs, count(*) OVER same AS kinds, min(num) OVER same AS least, "
-        "max(num) OVER same AS most, row_number() OVER (PARTITION BY key_id "
-        "ORDER BY n DESC, num NULLS LAST, text, type) AS place FROM (SELECT p.key_id, "
-        "min(p.type) AS type, min(p.text) AS text, min(p.num) AS num, count(*) AS n "
-        f"{source} GROUP BY p.key_id, {param_identity(sql)}) counted "
-        f"WINDOW same AS (PARTITION BY key_id)) ranked WHERE place <= {_COMMONEST} ORDER BY place",
-        sql.params,
-    ):
-        is_integer = PARAM_TYPES[kind] == "int"
-        value = decode_param(kind, text.removesuffix(".0") if is_integer else text)
-        common[key_id].append(value)
-        found[key_id] = {
-            "key": "",
-            "kind": "param",
-            "types": types[key_id],
-            "n": count,
-            "distinct": distinct,
-            "min": least,
-            "max": most,
-            "mean": None,
-            "nan": None,
-            "common": common[key_id],
-            "curve": None,
-        }
-    return found
+    run_ids = ids_of(database, f"SELECT r.id FROM runs r WHERE {selection.once(sql)}", sql.params)
+    return {key_id: _param_row(counts) for key_id, counts in count_values(database, run_ids)}
+
+
+def _param_row(counts: Counts) -> KeyRow:
+    kinds = sorted({kind for kind, _ in counts})
+    if FLOAT in kinds:
+        counts = _merged(counts)
+    numbers = {value: n for value in counts if (n := param_number(*value)) is not None}
+    # Most values of a key may occur once, so only those that can be among the commonest are ranked.
+    enough = heapq.nlargest(_COMMONEST, counts.values())[-1]
+    ranked = (
+        (-runs, value not in numbers, numbers.get(value, 0.0), value[1], value[0])
+        for value, runs in counts.items()
+        if runs >= enough
+    )
+    return {
+        "key": "",
+        "kind": "param",
+        "types": [PARAM_TYPES[kind] for kind in kinds],
+        "n": sum(counts.values()),
+        "distinct": len(counts),
+        "min": min(numbers.values(), default=None),
+        "max": max(numbers.values(), default=None),
+        "mean": None,
+        "nan": None,
+        "common": [
+            decode_param(kind, text.removesuffix(".0") if kind == INT else text)
+            for *_, text, kind in heapq.nsmallest(_COMMONEST, ranked)
+        ],
+        "curve": None,
+    }
+
+
+def _merged(counts: Counts) -> Counts:
+    """1.0 and 1 count as one value, which is shown as the integer if any run has that."""
+    merged, spellings = dict(counts), defaultdict(list)
+    for kind, text in counts:
+        if kind == INT or (kind == FLOAT and text.endswith(".0")):
+            spellings[param_identity_of(kind, text)].append((kind, text))
+    for equal in spellings.values():
+        runs = sum(map(merged.pop, equal))
+        merged[min(kind for kind, _ in equal), min(text for _, text in equal)] = runs
+    return merged
 
 
 def _metrics(selection: Selection) -> dict[int, KeyRow]:

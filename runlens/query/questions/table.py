@@ -16,7 +16,7 @@ from runlens.query.filter.terms import KeyedTerm, TagTerm, Term
 from runlens.query.globs import resolve_metrics
 from runlens.query.population import Population
 from runlens.query.population.caveats import divergence_notes, runs, status_notes
-from runlens.query.tabling.candidates import NO_FIGURES, Candidate, Figures, gather
+from runlens.query.tabling.candidates import NO_FIGURES, Candidate, Candidates, Figures, Report
 from runlens.query.tabling.choosing import Choice, Selector, several_configurations
 from runlens.query.tabling.headings import find_baseline, natural_order
 
@@ -65,10 +65,10 @@ def results_table(selection: Selection, asked: Tabling) -> ResultsTable:
         method.append(how)
         if score.label in metrics:
             directions[score.label] = direction
-    gathered = gather(population, list(metrics.values()), score)
-    rows, columns, placed = _arrange(population, gathered.candidates, len(row_terms))
+    gathered = Candidates(population, list(metrics.values()), score)
+    rows, columns, placed = _arrange(population, gathered.all, len(row_terms))
     names = {(row, at): spell_keys({**rows[row], **columns[at]}) for row, at in placed}
-    cells = _cells(_choices(population, placed, names, selector), list(metrics))
+    cells = _cells(_choices(population, placed, names, selector), gathered, list(metrics))
     baseline = None if asked.baseline is None or not rows else find_baseline(rows, asked.baseline)
     if baseline is not None:
         _add_differences(cells, baseline)
@@ -77,7 +77,7 @@ def results_table(selection: Selection, asked: Tabling) -> ResultsTable:
     if gathered.superseded:
         notes.append(f"left out: {runs(gathered.superseded)} whose seed has another run")
     notes += status_notes(population, gathered.statuses, "a filter that names status")
-    if any(each.diverged for each in gathered.candidates):
+    if any(each.diverged for each in gathered.all):
         notes += divergence_notes(population, [*metrics.values(), *filter(None, [score])])
     if score and score.label in metrics:
         notes.append(f"{score.label} both chooses and is reported, which flatters it")
@@ -185,15 +185,21 @@ def _choices(
     return choices
 
 
-def _cells(choices: dict[Place, Choice], metrics: Sequence[str]) -> dict[Place, Cell]:
+def _cells(
+    choices: dict[Place, Choice], gathered: Candidates, metrics: Sequence[str]
+) -> dict[Place, Cell]:
     chosen = [choice.candidate for choice in choices.values() if choice.candidate]
-    fullest = [max((own.figures[at].n for own in chosen), default=0) for at in range(len(metrics))]
+    reports = gathered.reports(chosen)
+    fullest = [max((own.figures[at].n for own in reports), default=0) for at in range(len(metrics))]
+    in_turn = iter(reports)
     cells = {}
     for place, (candidate, footnotes, selected, told) in choices.items():
-        entries = {}
+        entries, report = {}, next(in_turn) if candidate else None
         for at, metric in enumerate(metrics):
-            figures = candidate.figures[at] if candidate else NO_FIGURES
-            own = _footnotes(candidate, figures, fullest[at]) if candidate else []
+            figures = report.figures[at] if report else NO_FIGURES
+            own = (
+                _footnotes(candidate, report, figures, fullest[at]) if candidate and report else []
+            )
             spreads = {
                 name: None if figures.std is None else figures.std * spread_factor(name, figures.n)
                 for name in SPREADS
@@ -203,7 +209,7 @@ def _cells(choices: dict[Place, Choice], metrics: Sequence[str]) -> dict[Place, 
     return cells
 
 
-def _footnotes(candidate: Candidate, figures: Figures, fullest: int) -> list[str]:
+def _footnotes(candidate: Candidate, report: Report, figures: Figures, fullest: int) -> list[str]:
     found = []
     if 0 < figures.n < max(fullest, _ENOUGH_SEEDS):
         found.append(
@@ -217,7 +223,7 @@ def _footnotes(candidate: Candidate, figures: Figures, fullest: int) -> list[str
         found.append("some runs have no number for this metric")
     if candidate.unfinished:
         found.append("failed or unfinished runs are left out")
-    return found + [f"a mean over {fault}" for fault in candidate.faults if figures.n]
+    return found + [f"a mean over {fault}" for fault in report.faults if figures.n]
 
 
 def _add_differences(cells: dict[Place, Cell], baseline: int) -> None:

@@ -35,6 +35,15 @@ def params_of(population: Population, candidates: Sequence[Candidate]) -> list[H
     return [{label: own[label] for label in labels} for own in found]
 
 
+def _in_order(population: Population, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """By their params, so that what is said of them does not depend on which was run first."""
+    if not (configurations := population.configurations) or len(candidates) < 2:
+        return list(candidates)
+    samples = [each.sample for each in candidates]
+    places = configurations.places(samples, [], configurations.read(samples))
+    return sorted(candidates, key=lambda each: places[each.sample])
+
+
 def _differing(params: Sequence[Heading]) -> dict[str, list[str]]:
     """The params that differ, each with its values."""
     found = {}
@@ -48,7 +57,7 @@ def _differing(params: Sequence[Heading]) -> dict[str, list[str]]:
 def several_configurations(
     population: Population, cell: str, candidates: Sequence[Candidate], other_cells: int
 ) -> UsageError:
-    params = params_of(population, candidates[:_MOST_COMPARED])
+    params = params_of(population, _in_order(population, candidates[:_MOST_COMPARED]))
     differing = _differing(params)
     named = listed([f"{label} ({listed(values)})" for label, values in differing.items()], 8)
     real = [label for label in differing if not label.startswith("pattern(")]
@@ -80,11 +89,16 @@ class Selector:
         return self._sign * score if score is not None and math.isfinite(score) else math.inf
 
     def choose(self, candidates: Sequence[Candidate]) -> Choice:
-        label, best = self._label, min(map(self._rank, candidates))
+        ranks = list(map(self._rank, candidates))
+        label, best = self._label, min(ranks)
         if math.isinf(best) and len(candidates) > 1:
             return Choice(None, [f"no configuration has a finite mean {label} to be chosen by"])
         # Equal scores that were summed in another order may differ in their last digits.
-        tied = [each for each in candidates if math.isclose(self._rank(each), best, rel_tol=1e-12)]
+        tied = [
+            each
+            for each, rank in zip(candidates, ranks, strict=True)
+            if math.isclose(rank, best, rel_tol=1e-12)
+        ]
         soundest = min(map(_doubts, tied))
         finalists = [each for each in tied if _doubts(each) == soundest]
         winner, params = min(
@@ -97,7 +111,7 @@ class Selector:
             return Choice(winner, [f"the only configuration has no finite {label}"], selected, told)
         told += f" ({self._score(winner)}, best of {len(candidates):,})"
         footnotes = [f"chosen among configurations that tie in {label}"] if len(tied) > 1 else []
-        if any(math.isinf(self._rank(each)) for each in candidates):
+        if math.inf in ranks:
             footnotes.append(f"a configuration with no finite mean {label} was passed over")
         most = max(each.scored for each in candidates)
         doubts = []
@@ -105,8 +119,11 @@ class Selector:
             doubts.append(f"chosen on fewer seeds of {label} than a rival has")
         if winner.diverged and len(candidates) > 1:
             doubts.append("chosen although some of its runs diverged")
-        sound = [each for each in candidates if each.scored == most and not each.diverged]
-        if doubts and sound and math.isfinite(self._rank(rival := min(sound, key=self._rank))):
+        sound = [
+            each for each in candidates if doubts and each.scored == most and not each.diverged
+        ]
+        if math.isfinite(least := min(map(self._rank, sound), default=math.inf)):
+            rival = _in_order(self._population, [e for e in sound if self._rank(e) == least])[0]
             (own,) = params_of(self._population, [rival])
             apart = {name: own[name] for name in _differing([params, own])}
             told += (
