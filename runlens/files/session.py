@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -20,6 +21,7 @@ from runlens.system.spool import Spool
 # A JOB probe's path is a folder of logs, and then a job's id.
 FILE, PRESENCE, DATABASE, ROW, FLOCK, WRITER, JOB = "fpdrlwj"
 FIELD = "\x1f"
+_REMEMBERED = re.compile(f"(?:^|\0)[{ROW}{JOB}]".encode())
 
 PRESENT = 3
 _TABLES_IN_MEMORY = 4
@@ -30,6 +32,14 @@ RowStamps = tuple[int, dict[str, int]]
 
 def probe_path(probe: str) -> str:
     return probe[1:].rsplit(FIELD, 3)[0] if probe[0] == ROW else probe[1:]
+
+
+def needs_index(packed: bytes) -> bool:
+    """Whether any of these probes, joined by NUL, is answered from what the index remembers.
+
+    The others may be asked of any session, on any thread.
+    """
+    return bool(packed and _REMEMBERED.search(packed))
 
 
 def _presence(path: str) -> int:
@@ -115,6 +125,11 @@ class Session:
             if not logs.is_unchanged:
                 self.fresh_row_stamps[ref] = logs.memory
         return self._job_logs[folder]
+
+    def probe_all(self, packed: bytes) -> int:
+        """One stamp for some probes, which are joined by NUL."""
+        probes = os.fsdecode(packed).split("\0") if packed else ()
+        return hash(tuple(map(self.probe, probes)))
 
     def probe(self, probe: str) -> int:
         """The stamp that the probed input has now."""

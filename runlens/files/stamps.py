@@ -42,7 +42,9 @@ def current_stamp(path: str | bytes) -> int:
         return failure_stamp(error)
 
 
-def current_stamps(prefix: bytes, names: list[bytes]) -> int:
+def current_stamps(directory: bytes, packed: bytes) -> int:
+    """One stamp for some files in a directory, whose names are joined by NUL."""
+    prefix, names = directory + b"/", packed.split(b"\0") if packed else ()
     return hash(tuple([current_stamp(prefix + name) for name in names]))
 
 

@@ -37,9 +37,9 @@ class Job(NamedTuple):
     failure: str | None = None  # why it cannot be read, if that is known already
     listing: str | None = None  # packed, if the walk has just made it
     is_training: bool | None = None  # None if it was not listed again
+    sign: str | None = None  # what looks like runs in it, if it has no source
     offer: Offer = Offer()
     skips_curves: bool = False
-    sign: str | None = None  # what looks like runs in it, if it has no source
 
 
 class Workplace(NamedTuple):

@@ -13,38 +13,47 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from runlens.sources.registry import installed, signature
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import Nest, UnitKey, UnitState, unpack
+from runlens.sync.backlog import Backlog, Jobs
 from runlens.sync.jobs import DECLINED, Job, Offer
 
 _NO_NEST = Nest(0, 0, b"", b"", 0)
 
 
 def in_rounds(
-    state: RootState, jobs: Iterable[Job], changed: Collection[bytes] | None
-) -> Iterator[list[Job]]:
+    state: RootState, backlog: Backlog, changed: Collection[bytes] | None
+) -> Iterator[Jobs]:
     """The jobs and any others that offers call for. Write each round before asking for the next.
 
     Only what lies around the `changed` directories is looked at, or with None the whole root.
     """
-    pending = {job.key.directory: job for job in jobs}
-    if not any(job.is_training for job in pending.values()) and not state.has_nests():
-        yield list(pending.values())
+    if not backlog.trainings and not state.has_nests():
+        yield backlog
+        backlog.clear()
         return
-    tops = [b""] if changed is None else _tops(state, {*changed, *pending}, pending)
+    tops = {b""} if changed is None else _tops(state, changed, {j.key.directory for j in backlog})
+    pending: dict[bytes, Job] = {}
     tried: set[tuple[bytes, Offer]] = set()
     while True:
         nests = {name: nest for top in tops for name, nest in state.nests(top).items()}
-        ready = _Round(state, nests, pending).ready(tried)
-        if not ready:
+        if backlog:
+            # No offer concerns the others, so they stay out of memory, and are read last.
+            involved = {*backlog.trainings, *nests}
+            pending |= backlog.take(involved.union(*map(_above, involved)))
+        if ready := _Round(state, nests, pending).ready(tried):
+            for job in ready:
+                pending.pop(job.key.directory, None)
+                tried.add((job.key.directory, job.offer))
+            yield ready
+        elif backlog:
+            yield backlog
+            backlog.clear()
+        else:
             return
-        for job in ready:
-            pending.pop(job.key.directory, None)
-            tried.add((job.key.directory, job.offer))
-        yield ready
 
 
 def _above(name: bytes) -> Iterator[bytes]:
@@ -54,8 +63,9 @@ def _above(name: bytes) -> Iterator[bytes]:
         yield name
 
 
-def _tops(state: RootState, names: set[bytes], pending: Collection[bytes]) -> set[bytes]:
+def _tops(state: RootState, changed: Collection[bytes], pending: set[bytes]) -> set[bytes]:
     """For each directory, the topmost at or above it to which anything in it can be offered."""
+    names = pending.union(changed)
     known = state.some_directories({each for name in names for each in _above(name)})
     claimed = {name for name, unit in known.items() if unit.source}.union(pending)
     return {[name, *filter(claimed.__contains__, _above(name))][-1] for name in names}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
@@ -28,11 +28,12 @@ from runlens.store.ingest.writer import RootWriter
 from runlens.store.root_writing import update_root
 from runlens.store.roots import Root
 from runlens.store.writing import WriteConnection
-from runlens.sync import scouts, stores
+from runlens.sync import stores
+from runlens.sync.backlog import Jobs
 from runlens.sync.jobs import DECLINED, Job, Workplace, unread
 from runlens.sync.nesting import in_rounds
 from runlens.sync.walk import Walk, inputs_hold, probes_hold
-from runlens.sync.workers import Archive, harvest
+from runlens.sync.workers import Archive, Need, harvest
 from runlens.system.helpers import usable_cores
 
 BATCH_UNITS = 1000
@@ -90,7 +91,9 @@ class RootPass:
             options.layout,
             tuple(options.exclude),
         )
-        self.walk = Walk(root, self.session, context)
+        self.walk = Walk(
+            root, self.session, context, usable_cores() if workers is None else workers
+        )
         self._archive = Archive(connection.location, root.id, has_runs)
         self._place = Workplace(self.session, context, self._archive.recall(lambda: connection))
 
@@ -99,45 +102,29 @@ class RootPass:
 
     def sync_tree(self, top: bytes = b"") -> None:
         """Everything at or below a directory, and whatever elsewhere has an input there."""
-        if top and self.state.directory(top) is None:
-            self.walk.visit_unknown(top, self.state.directory)
+        if not top:
+            self.walk.visit([top], self.state.tree_lookup(top), recursive=True)
+        elif self.state.directory(top) is None:
+            self.walk.visit_unknown(top, self.state.some_directories)
             self._visit_dependents([job.key.path(self.root.path) for job in self.walk.jobs])
-            self._finish([top])
-            return
-        with self._scouting(top):
-            known = self.state.directories(top)
-            self.walk.visit(top, known.get, recursive=True)
-        if top:
-            self.walk.seen.update(known)
-            self._visit_dependents([UnitKey(name).path(self.root.path) for name in known])
-        del known
+        else:
+            self._visit_dependents(self._visit_known_tree(top))
         self._finish([top] if top else None)
 
-    @contextmanager
-    def _scouting(self, top: bytes) -> Iterator[None]:
-        cores, root = usable_cores() if self._workers is None else self._workers, self.root
-        units = 0 if top or self.walk.is_review else self.state.directory_count()
-        count = min(cores - 1, units // scouts.UNITS_PER_SCOUT)
-        territory = scouts.Territory(
-            self.connection.location, root.id, root.path, root.options.follow_symlinks
-        )
-        self.walk.scouts = scouts.Scouts(territory, units, count) if count > 0 else None
-        try:
-            yield
-        finally:
-            if self.walk.scouts:
-                self.walk.scouts.close()
-            self.walk.scouts = None
+    def _visit_known_tree(self, top: bytes) -> list[str]:
+        """Returns the paths of the directories that the index has there."""
+        known = self.state.names(top)
+        if known:
+            self.walk.visit([top], self.state.tree_lookup(top), recursive=True)
+            self.walk.seen.update(known)
+        return [UnitKey(name).path(self.root.path) for name in known]
 
     def sync_places(self, paths: Iterable[str], trees: Iterable[str] = ()) -> None:
         """Only these directories, new ones in them, and whatever has an input there."""
         paths = list(paths)
         for top in map(self.name_of, sorted(filter(self.root.holds, trees))):
-            known = self.state.directories(top)
-            if known and top not in self.walk.seen:
-                self.walk.visit(top, known.get, recursive=True)
-                self.walk.seen.update(known)
-                paths += [UnitKey(name).path(self.root.path) for name in known]
+            if top not in self.walk.seen:
+                paths += self._visit_known_tree(top)
         places = set()
         for name in map(self.name_of, filter(self.root.holds, paths)):
             # A directory that the walk does not know is new, or part of a unit further up.
@@ -145,8 +132,7 @@ class RootPass:
                 self.walk.sought.add(name)
                 name = os.path.dirname(name)
             places.add(name)
-        for name in sorted(places):
-            self.walk.visit(name, self.state.directory, recursive=False)
+        self.walk.visit(sorted(places), self.state.some_directories, recursive=False)
         self._visit_dependents(paths)
         self._finish([])
 
@@ -155,13 +141,15 @@ class RootPass:
         for name in map(self.name_of, filter(self.root.holds, paths)):
             while name and (name := os.path.dirname(name)) not in above:
                 above.add(name)
-        for name, state in self.state.dependents(paths).items():
-            # Its own files can have changed only if the event lies below it. Skipping them otherwise
-            # saves stats on every task of a sweep whose DB changed.
-            if name not in self.walk.seen and (
-                name in above or not probes_hold(self.session, state)
-            ):
-                self.walk.visit(name, self.state.directory, recursive=False)
+        # A unit's own files can have changed only if the event lies below it. Skipping them
+        # otherwise saves stats on every task of a sweep whose DB changed.
+        due = [
+            name
+            for name, state in self.state.dependents(paths).items()
+            if name not in self.walk.seen
+            and (name in above or not probes_hold(self.session, state))
+        ]
+        self.walk.visit(due, self.state.some_directories, recursive=False)
 
     def _finish(self, tops: list[bytes] | None) -> None:
         """`tops` are the trees that were walked, or None for the whole root."""
@@ -170,12 +158,10 @@ class RootPass:
             with self.connection.transaction():
                 update_root(self.connection, self.root.id, readers=None)
         forgotten = list({key for top in self.walk.gone for key in self.state.keys(top)})
-        lost = {key.directory for key in forgotten}
         self._forget(forgotten)
-        jobs = {job.key: job for job in self.walk.jobs if job.key.directory not in lost}
-        self.walk.jobs.clear()
+        self.walk.jobs.take({key.directory for key in forgotten})
         changed = None if tops is None else [*tops, *self.walk.gone]
-        for ready in in_rounds(self.state, jobs.values(), changed):
+        for ready in in_rounds(self.state, self.walk.jobs, changed):
             self._read(ready)
         self._sync_parts()
         self._sync_side_units()
@@ -287,12 +273,17 @@ class RootPass:
         for start in range(0, len(keys), BATCH_UNITS):
             self._commit([], {}, keys[start : start + BATCH_UNITS])
 
-    def _read(self, jobs: Sequence[Job]) -> None:
-        jobs = [job for job in jobs if self._can_be_stored(job)]
+    def _read(self, jobs: Jobs) -> None:
+        total = len(jobs)
+        if not total:
+            return
+        units = sum(job.source is not None for job in jobs)
+        need = Need(units, self.walk.scouts.is_disk_slow, self._workers)
         batch: list[UnitReading] = []
         row_stamps: dict[TableRef, RowStamps] = {}
         done = rows = 0
-        with closing(harvest(self._place, self._archive, jobs, self._workers)) as chunks:
+        storable = filter(self._can_be_stored, jobs)
+        with closing(harvest(self._place, self._archive, storable, need)) as chunks:
             for chunk in chunks:
                 batch += map(self._without_long_names, chunk.readings)
                 row_stamps |= chunk.row_stamps
@@ -300,11 +291,13 @@ class RootPass:
                 rows += (
                     sum(map(self._take_note, chunk.readings)) + chunk.parsed_bytes // _BYTES_A_ROW
                 )
-                if len(batch) >= BATCH_UNITS or rows >= _BATCH_ROWS or done == len(jobs):
+                if len(batch) >= BATCH_UNITS or rows >= _BATCH_ROWS or done == total:
                     self._commit(batch, row_stamps)
                     batch, row_stamps, rows = [], {}, 0
                 if self._progress:
-                    self._progress(self.root.path, done, len(jobs))
+                    self._progress(self.root.path, done, total)
+        if batch:  # some jobs could not be stored, so the count fell short
+            self._commit(batch, row_stamps)
 
     def _is_too_long(self, name: bytes) -> bool:
         return len(name) > (self.connection.longest_name or len(name))

@@ -1,74 +1,59 @@
-"""Shares the stats of a large root among the cores. Threads would only queue for the interpreter."""
+"""Shares the glances at a large root among the cores, a wave of directories at a time."""
 
 from __future__ import annotations
 
-import os
-from contextlib import closing, suppress
-from typing import NamedTuple
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
-from runlens.files import stamps
-from runlens.model.errors import RunlensError
-from runlens.store.location import Location
-from runlens.store.opening import open_for_reading
+from runlens.files.session import Session
+from runlens.sync.glances import Glance, Ground, Target, glance_at
 from runlens.system.helpers import HelperDiedError, HelperPool
 
-UNITS_PER_SCOUT = 10_000  # fewer than this are checked sooner than a process starts
-_OWN_SHARE = 0.4  # the walk keeps this much of a scout's share, since it has other work too
-
-
-class Territory(NamedTuple):
-    """A root. The walk holds its lock, so the scouts find the same stamps in the index as it does."""
-
-    location: Location
-    root_id: int
-    path: str
-    follows_symlinks: bool
+WORTH_SCOUTS = 5000  # fewer directories than this are checked sooner than a process starts
 
 
 class Scouts:
-    """Other processes check the later directories, while the walk begins on the first."""
+    def __init__(self, ground: Ground, session: Session, cores: int) -> None:
+        self._ground, self._session, self._cores = ground, session, cores
+        self._pool: HelperPool | None = None
+        self._slow_less_quick = 0
 
-    def __init__(self, territory: Territory, units: int, count: int) -> None:
-        size = int(units / (count + _OWN_SHARE)) + 1
-        self._own = max(units - count * size, 0)
-        self._pool = HelperPool(count)
-        self._reports = [
-            self._pool.submit(scout, territory, self._own + at * size, size) for at in range(count)
-        ]
-        self.unchanged: set[bytes] = set()
+    @property
+    def is_disk_slow(self) -> bool:
+        """Whether it was for most of the directories so far."""
+        return self._slow_less_quick > 0
 
-    def found_unchanged(self, name: bytes) -> bool:
-        """Whether the directory and its unit's files have their stamps. False proves nothing."""
-        self._own -= 1
-        while self._own < 0 and self._reports:
-            with suppress(HelperDiedError):  # the walk then checks that share itself
-                self.unchanged.update(self._reports.pop()())
-        return name in self.unchanged
+    @property
+    def waves_at_once(self) -> int:
+        """One is kept ready, so that no scout waits for the walk."""
+        return self._cores + 1 if self._pool else 1
+
+    def expect(self, directories: int) -> None:
+        if not self._pool and directories >= WORTH_SCOUTS and self._cores > 1 and sys.executable:
+            self._pool = HelperPool(self._cores)
+
+    def send(self, targets: Sequence[Target]) -> Callable[[], Iterable[Glance]]:
+        """Returns a function that waits for the glances."""
+        here = partial(glance_at, self._ground, self._session, targets)
+        there = self._pool.submit(_scout, self._ground, targets) if self._pool else here
+
+        def receive() -> Iterable[Glance]:
+            try:
+                glances, is_slow = there()
+            except HelperDiedError:
+                glances, is_slow = here()
+            self._slow_less_quick += len(targets) if is_slow else -len(targets)
+            return glances
+
+        return receive
 
     def close(self) -> None:
-        self._pool.close()
+        if self._pool:
+            self._pool.close()
+        self._pool = None
 
 
-def scout(territory: Territory, first: int, size: int) -> list[bytes]:
-    """Those of `size` directories, from the `first` on, that have not changed."""
-    try:
-        with closing(open_for_reading(territory.location)) as database:
-            share = database.rows(
-                "SELECT directory, listing_stamp, files, files_stamp FROM rl_unit "
-                f"WHERE root_id = {territory.root_id:d} AND length(part) = 0 "
-                f"ORDER BY directory LIMIT {size:d} OFFSET {first:d}"
-            )
-        os.chdir(territory.path)  # shorter paths are quicker to look up
-    except (RunlensError, OSError):
-        return []
-    unchanged = []
-    for name, listing_stamp, files, files_stamp in share:
-        try:
-            info = os.stat(name, follow_symlinks=territory.follows_symlinks)
-        except OSError:
-            continue
-        if stamps.stamp_of(info) == listing_stamp and (
-            stamps.current_stamps(name + b"/", files.split(b"\0") if files else []) == files_stamp
-        ):
-            unchanged.append(name)
-    return unchanged
+def _scout(ground: Ground, targets: Sequence[Target]) -> tuple[list[Glance], bool]:
+    glances, is_slow = glance_at(ground, Session(), targets)
+    return list(glances), is_slow

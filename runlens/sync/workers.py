@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from runlens.files.context import RootContext
@@ -24,6 +25,9 @@ _CHUNK_JOBS, _CHUNK_BYTES = 125, 2 * 2**20
 # Less than this is read sooner than a worker starts.
 _JOBS_PER_WORKER, _BYTES_PER_WORKER = 400, 16 * 2**20
 _CHUNKS_AHEAD = 4
+# On a slow disk a worker mostly waits, so several share a core. They are not threads, since a
+# plugin's reader need not be safe on those.
+_SLOW_JOBS_PER_WORKER, _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS = 125, 4, 16
 
 
 class Archive(NamedTuple):
@@ -41,43 +45,55 @@ class Archive(NamedTuple):
         )
 
 
+class Need(NamedTuple):
+    """What decides how many workers read."""
+
+    units: int  # the jobs that have a source
+    is_disk_slow: bool
+    workers: int | None  # as the user asked
+
+    def worth_starting(self, read: int, bytes_each: float) -> int:
+        if self.workers is not None:
+            return self.workers
+        units, cores = self.units - read, usable_cores()
+        work = units / _JOBS_PER_WORKER + units * bytes_each / _BYTES_PER_WORKER
+        if self.is_disk_slow:
+            work += units / _SLOW_JOBS_PER_WORKER
+            cores = min(cores * _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS)
+        return min(cores, units, int(work))
+
+
 def harvest(
-    place: Workplace, archive: Archive, jobs: Sequence[Job], workers: int | None
+    place: Workplace, archive: Archive, jobs: Iterator[Job], need: Need
 ) -> Generator[Harvest, None, None]:
     """The jobs' results in order, a chunk at a time.
 
     Nothing says beforehand how many bytes of curves a unit has, so the rest are judged by the first.
     """
-    done = read = parsed = 0
-    left = sum(job.source is not None for job in jobs)
-    while done < len(jobs):
+    read = parsed = 0
+    chunk: list[Job] = []
+    while chunk := [*chunk, *islice(jobs, _CHUNK_JOBS - len(chunk))]:
         bytes_each = parsed / max(read, 1)
-        count = _worth_starting(left - read, bytes_each) if workers is None else workers
+        count = need.worth_starting(read, bytes_each)
         if count >= 2 and sys.executable:
             with closing(HelperPool(count)) as pool:
                 size = max(int(_CHUNK_BYTES / max(bytes_each, _CHUNK_BYTES / _CHUNK_JOBS)), 1)
-                yield from _Crew(pool, place, archive).read(jobs[done:], size, count)
+                yield from _Crew(pool, place, archive).read(chain(chunk, jobs), size, count)
             return
         # The first unit with any bytes of curves is enough to judge by.
-        found = read_jobs(place, jobs[done : done + _CHUNK_JOBS], _CHUNK_BYTES if parsed else 0)
-        read += sum(job.source is not None for job in jobs[done : done + len(found.readings)])
-        done, parsed = done + len(found.readings), parsed + found.parsed_bytes
+        found = read_jobs(place, chunk, _CHUNK_BYTES if parsed else 0)
+        read += sum(job.source is not None for job in chunk[: len(found.readings)])
+        chunk, parsed = chunk[len(found.readings) :], parsed + found.parsed_bytes
         yield found
-
-
-def _worth_starting(units: int, bytes_each: float) -> int:
-    work = units / _JOBS_PER_WORKER + units * bytes_each / _BYTES_PER_WORKER
-    return min(usable_cores(), units, int(work))
 
 
 class _Crew:
     def __init__(self, pool: HelperPool, place: Workplace, archive: Archive) -> None:
         self._pool, self._place, self._archive = pool, place, archive
 
-    def read(self, jobs: Sequence[Job], size: int, workers: int) -> Iterator[Harvest]:
+    def read(self, jobs: Iterator[Job], size: int, workers: int) -> Iterator[Harvest]:
         pending: deque[tuple[Sequence[Job], Callable[[], Harvest]]] = deque()
-        for start in range(0, len(jobs), size):
-            chunk = jobs[start : start + size]
+        while chunk := list(islice(jobs, size)):
             pending.append((chunk, self._submit(chunk)))
             if len(pending) > _CHUNKS_AHEAD * workers:
                 yield from self._collect(*pending.popleft())

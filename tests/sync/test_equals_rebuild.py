@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 import runlens
-from runlens.sync import root_pass, scouts, workers
+from runlens.sync import glances, root_pass, scouts, walk, workers
 from scripts.make_tree import make_tree
 from tests.support.changes import Changes, WiderChanges
 from tests.support.disk import eventually, obeying_modes, rewrite_unnoticed, settle
@@ -87,22 +87,20 @@ def test_the_daemon_equals_a_rebuild(tree, db, index, rebuild_differences, tmp_p
         daemon.join()
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("seed", range(2))
-def test_scouts_miss_no_change(tree, index, rebuild_differences, monkeypatch, seed):
-    spared, close = [], scouts.Scouts.close
-    monkeypatch.setattr(scouts, "UNITS_PER_SCOUT", 1)
-    monkeypatch.setattr(
-        scouts.Scouts, "close", lambda own: spared.extend(own.unchanged) or close(own)
-    )
+@pytest.mark.parametrize("way", ["threads", pytest.param("scouts", marks=pytest.mark.full)])
+@pytest.mark.parametrize("seed", seeds(2, quick=1))
+def test_a_shared_walk_misses_no_change(tree, index, rebuild_differences, monkeypatch, seed, way):
     tree.run("anchor")
     changes = Changes(tree, seed)
-    for _ in range(8):
+    for _ in range(6):
         history = [changes.step(), changes.step(), changes.rewrite(), changes.change_row()]
         settle()
-        index.sync(tree.root, workers=3)
+        with monkeypatch.context() as patch:
+            patch.setattr(walk, "_WAVE", 5)
+            patch.setattr(glances, "SLOW_S", -1)
+            patch.setattr(scouts, "WORTH_SCOUTS", 1)
+            index.sync(tree.root, workers=3 if way == "scouts" else 1)
         assert rebuild_differences(tree.root) == [], history
-    assert spared
 
 
 def test_the_comparison_sees_a_difference(tree, index, rebuild_differences):

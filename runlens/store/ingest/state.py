@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from runlens.model.hashing import fingerprint
@@ -56,15 +56,24 @@ class RootState:
         rows = self._select(_STATE, "directory = :name AND part = :none", name=name, none=b"")
         return UnitState(*rows[0]) if rows else None
 
-    def directories(self, top: bytes) -> dict[bytes, UnitState]:
-        """A directory and all below it."""
-        rows = self._in_tree(f"directory, {_STATE}", top, "length(part) = 0")
-        found = {row[0]: UnitState._make(row[1:]) for row in rows}
-        # A pass that was killed may have left the parts of a directory that no longer lists any.
-        for (name,) in self._in_tree("DISTINCT directory", top, "length(part) > 0"):
-            if name in found:
+    def names(self, top: bytes) -> list[bytes]:
+        """Of a directory and all below it."""
+        return [row[0] for row in self._in_tree("directory", top, "length(part) = 0")]
+
+    def tree_lookup(self, top: bytes) -> Callable[[Sequence[bytes]], dict[bytes, UnitState]]:
+        """`some_directories` for a walk of all at or below `top`.
+
+        A pass that was killed may have left the parts of a directory that no longer lists any.
+        """
+        holders = {row[0] for row in self._in_tree("DISTINCT directory", top, "length(part) > 0")}
+
+        def lookup(names: Sequence[bytes]) -> dict[bytes, UnitState]:
+            found = self.some_directories(names)
+            for name in holders.intersection(found):
                 found[name] = found[name]._replace(has_parts=1)
-        return found
+            return found
+
+        return lookup
 
     def some_directories(self, names: Iterable[bytes]) -> dict[bytes, UnitState]:
         rows = self.connection.rows_among(
@@ -93,9 +102,6 @@ class RootState:
     def has_nests(self) -> bool:
         statement = f"SELECT 1 FROM rl_nest WHERE root_id = {self.root_id:d} LIMIT 1"
         return bool(self.connection.rows(statement))
-
-    def directory_count(self) -> int:
-        return int(self._select("count(*)", "length(part) = 0")[0][0])
 
     def keys(self, top: bytes) -> list[UnitKey]:
         return [UnitKey(*row) for row in self._in_tree("directory, part", top)]
