@@ -5,34 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from itertools import groupby
 from zoneinfo import ZoneInfo
 
-from runlens.files import stamps
 from runlens.files.context import RootContext
 from runlens.files.session import RowStamps, Session
 from runlens.files.tables import TableRef
 from runlens.model.problems import Problem
-from runlens.model.values import clean_text
-from runlens.sources.registry import installed, signature
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import (
     UnitKey,
     UnitReading,
-    UnitState,
     encode_name,
     naming_of,
-    unpack,
 )
 from runlens.store.ingest.writer import RootWriter
 from runlens.store.root_writing import update_root
 from runlens.store.roots import Root
 from runlens.store.writing import WriteConnection
-from runlens.sync import stores
 from runlens.sync.backlog import Jobs
-from runlens.sync.jobs import DECLINED, Job, Workplace, unread
+from runlens.sync.jobs import Job, Workplace, unread
 from runlens.sync.nesting import in_rounds
-from runlens.sync.walk import Walk, inputs_hold, probes_hold
+from runlens.sync.parts import Parts, is_current
+from runlens.sync.walk import Walk, probes_hold
 from runlens.sync.workers import Archive, Need, harvest
 from runlens.system.helpers import usable_cores
 
@@ -79,9 +73,7 @@ class RootPass:
         self.too_long: list[Problem] = []  # the units whose names the database cannot index
         self._may_be_empty, self._workers, self._progress = may_be_empty, workers, progress
         self._side_units = self.state.side_units()
-        # By directory, the stores that this pass saw there. A directory with a bad input keeps its
-        # old list of parts, but that must not hold back the runs of a store.
-        self._stores_seen: dict[bytes, list[bytes]] = {}
+        self._parts = Parts(self.state, self.session, root.path, connection.location.target)
         options = root.options
         context = RootContext(
             root.path,
@@ -167,80 +159,16 @@ class RootPass:
         self._sync_side_units()
 
     def _sync_parts(self) -> None:
-        """A part is a unit of its own for as long as no directory stands for it."""
         touched = {
             b"" if name == "." else encode_name(name) for name in self.writer.tally.part_owners
         }
-        jobs, forgotten, found_stores = [], [], []
-        for name in sorted(self.walk.part_owners | touched):
-            owner = self.state.directory(name)
-            if owner is None:
-                continue
-            claimed = self.state.claimed_parts(clean_text(os.fsdecode(name)) or ".")
-            known = self.state.part_units(name)
-            path = os.fsencode(UnitKey(name).path(self.root.path))
-            listed = self.state.listed_parts(name)
-            kept = self._stores_among(name, [*listed, *known])
-            for store in kept:
-                found_stores.append(UnitKey(name, store))
-                state = known.pop(store, None)
-                if state is None or not self._is_surveyed(path, state):
-                    jobs.append(Job(UnitKey(name, store), state.source if state else DECLINED))
-            for part in listed:
-                if part not in claimed and not stores.is_store(part):
-                    state = known.pop(part, None)
-                    if state is None or not self._is_current(path, state):
-                        jobs.append(Job(UnitKey(name, part), owner.source))
-            inside = tuple(store + b"/" for store in kept)
-            forgotten += [UnitKey(name, part) for part in known if not part.startswith(inside)]
+        due = self._parts.in_directories(self.walk.part_owners | touched)
         # In this order, a run that passes from one part to another keeps its id.
-        self._read(jobs)
-        self._forget(forgotten)
-        self._sync_stored_runs(found_stores)
-
-    def _stores_among(self, name: bytes, parts: Iterable[bytes]) -> list[bytes]:
-        """The index may lie in the root too, and changes with every pass."""
-        found = self._stores_seen.get(name, filter(stores.is_store, parts))
-        directory, index = UnitKey(name).path(self.root.path), self.connection.location.target
-        return sorted({store for store in found if directory + os.fsdecode(store) != index})
-
-    def _is_surveyed(self, path: bytes, state: UnitState) -> bool:
-        is_same = state.readers == signature(*installed().with_stores)
-        return is_same and inputs_hold(self.session, path, state)
-
-    def _sync_stored_runs(self, found: Iterable[UnitKey]) -> None:
-        jobs, forgotten = [], []
-        for name, keys in groupby(found, lambda key: key.directory):
-            known = self.state.part_units(name)
-            for key in keys:
-                store = known.get(key.part)
-                if store is None or store.files_stamp == stamps.UNTRUSTED:
-                    continue  # it cannot be read just now, so its runs stay as they are
-                source = installed().card(store.source or "")
-                readers = signature(source) if source else None
-                listed = dict(stores.stamped_parts(key.part, self.state.listed_parts(*key)))
-                for part, stamp in listed.items():
-                    state = known.get(part)
-                    is_sound = state is not None and state.files_stamp != stamps.UNTRUSTED
-                    if not (
-                        state
-                        and is_sound
-                        and (state.listing_stamp, state.readers) == (stamp, readers)
-                    ):
-                        jobs.append(Job(UnitKey(name, part), store.source, stamp))
-                forgotten += [
-                    UnitKey(name, part)
-                    for part in known.keys() - listed.keys()
-                    if part.startswith(key.part + b"/")
-                ]
-        self._forget(forgotten)
-        self._read(jobs)
-
-    def _is_current(self, path: bytes, state: UnitState) -> bool:
-        """Whether a part or side unit has the inputs and the source that it was read with."""
-        source = installed().card(state.source or "")
-        is_same = source is not None and signature(source) == state.readers
-        return is_same and inputs_hold(self.session, path, state)
+        self._read(due.jobs)
+        self._forget(due.forgotten)
+        due = self._parts.in_stores()
+        self._forget(due.forgotten)
+        self._read(due.jobs)
 
     def _forget_unnamed_side_units(self) -> None:
         """A rebuild would not find a side unit that no run names any more."""
@@ -261,7 +189,7 @@ class RootPass:
         due = [
             Job(key, state.source)
             for key, state in sorted(self._side_units.items())
-            if not self._is_current(key.directory, state)
+            if not is_current(self.session, key.directory, state)
         ]
         self._read(due)
         if self.session.fresh_row_stamps:
@@ -334,10 +262,8 @@ class RootPass:
         """Notes what a reading asks of the rest of the pass. Returns how many rows it holds."""
         if reading.state.has_parts:
             self.walk.part_owners.add(reading.key.directory)
-        name = reading.key.directory
-        was_listed = not reading.key.part and (reading.parts or not reading.problems)
-        if was_listed and name in self.walk.part_owners:
-            self._stores_seen[name] = list(filter(stores.is_store, unpack(reading.parts)))
+        if reading.key.directory in self.walk.part_owners:
+            self._parts.note_stores(reading)
         for problem in reading.problems:
             if problem.transient:
                 self.retry.add(os.path.dirname(problem.path))
