@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import struct
 import zlib
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def pack(points: Points) -> tuple[bytes, int]:
     """The chunk, and a checksum that does not depend on the build of zlib."""
     with np.errstate(all="ignore"):
         columns = [
-            _pack_column(points.steps),
+            _pack_steps(points.steps.astype(np.float64, copy=False).tobytes()),
             _pack_column(points.values),
             _pack_column(_unless_empty(points.times), is_smooth=True),
             _pack_column(_unless_empty(points.epochs)),
@@ -63,6 +64,12 @@ def unpack(chunk: bytes) -> Points:
 
 def _unless_empty(column: Floats | None) -> Floats | None:
     return None if column is None or np.isnan(column).all() else column
+
+
+@lru_cache(maxsize=4)
+def _pack_steps(steps: bytes) -> tuple[bytes, bytes, bytes]:
+    """The keys of a file mostly have the same steps."""
+    return _pack_column(np.frombuffer(steps))
 
 
 def _pack_column(column: Floats | None, *, is_smooth: bool = False) -> tuple[bytes, bytes, bytes]:

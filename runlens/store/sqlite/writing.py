@@ -31,6 +31,7 @@ from runlens.system.mounts import network_file_system
 SIDE_FILES = ("-wal", "-shm", "-journal")
 _BOUND_AT_ONCE = 900
 _COPIED_AT_ONCE = 10_000
+_FEWEST_LOG_PAGES, _MOST_LOG_PAGES = 1000, 64_000
 
 
 class SqliteWriteConnection(WriteConnection):
@@ -83,10 +84,19 @@ class SqliteWriteConnection(WriteConnection):
         self.execute("BEGIN IMMEDIATE")
         try:
             yield
+            self._size_log()
             self.execute("COMMIT")
         except BaseException:
             self.driver.rollback()
             raise
+
+    def _size_log(self) -> None:
+        """The log is copied back when it is a quarter of the index. A small sync then has little left
+        to copy once its workers are done, and a large one copies each page less often.
+        """
+        (pages,) = self.driver.execute("PRAGMA page_count").fetchone()
+        most = min(max(pages // 4, _FEWEST_LOG_PAGES), _MOST_LOG_PAGES)
+        self.driver.execute(f"PRAGMA wal_autocheckpoint = {most:d}").close()
 
 
 @contextmanager
@@ -133,7 +143,6 @@ def _choose_journal(connection: WriteConnection, location: Location) -> str:
     mode = str(connection.value(f"PRAGMA journal_mode = {wanted}"))
     connection.execute(f"PRAGMA synchronous = {'NORMAL' if mode == 'wal' else 'FULL'}")
     connection.execute("PRAGMA cache_size = -32768")
-    connection.execute("PRAGMA wal_autocheckpoint = 16000")
     return mode
 
 
