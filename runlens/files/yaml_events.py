@@ -49,7 +49,7 @@ _CONSTRUCT: dict[str, Any] = {
 _BARE_EXPONENT = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)[eE][-+]?\d+", re.A)
 _LONGEST_NUMBER = 1000
 _LONGEST_REMEMBERED, _MOST_REMEMBERED = 200, 20_000
-_DECIMAL = re.compile(r"-?\d+\.\d+", re.A)
+DECIMAL = re.compile(r"-?\d+\.\d+", re.A)
 _WHOLE = re.compile(r"-?[1-9]\d{0,17}", re.A)
 _NO_KEY: Any = object()
 _MERGE: Any = object()
@@ -90,7 +90,7 @@ class PlainScalars(Remembered[Any]):
 
     def resolve(self, text: str) -> Any:
         # Metrics seldom repeat, so they miss the cache. This spares them PyYAML's slower path.
-        if _DECIMAL.fullmatch(text):
+        if DECIMAL.fullmatch(text):
             return float(text)
         if _WHOLE.fullmatch(text):
             return int(text)

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from runlens.files.yaml_events import (
+    DECIMAL,
     PLAIN_SCALARS,
     PlainScalars,
     Remembered,
@@ -48,6 +49,10 @@ class _Lines(Remembered[_Line]):
         self._scalars = scalars
 
     def resolve(self, text: str) -> _Line:
+        head, colon, value = text.rpartition(": ")
+        if colon and DECIMAL.fullmatch(value):  # a metric: its number is new, but its key is not
+            level, key, _, _ = self[head + ":"]
+            return level, key, float(value), None
         match = _LINE.fullmatch(text)
         if match is None:
             raise _UnsuitedError
@@ -84,8 +89,7 @@ def _build(texts: list[str], lines: _Lines) -> dict[str, Any]:
     container: Any = document
     above: list[tuple[Any, int]] = []
     current, open_key = 0, None
-    for text in texts:
-        level, key, value, make = lines[text]
+    for level, key, value, make in map(lines.__getitem__, texts):
         if level != current:
             if open_key is not None and level > current:
                 above.append((container, current))

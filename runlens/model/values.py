@@ -18,6 +18,7 @@ LAST_STEP, LAST_EPOCH = "step:last", "epoch:last"  # how far a run's curves got
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity|nan)", re.I | re.A)
 _PATH_SYNTAX = re.compile(r"[\\.\[]")
+_SCALARS = frozenset({str, int, float, bool, type(None)})  # quicker to tell than by `isinstance`
 _strict = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
 ).encode
@@ -157,10 +158,10 @@ def _collect(
         if key in skip:
             continue
         path = prefix + (_PATH_SYNTAX.sub(r"\\\g<0>", key) if escape else key)
-        if isinstance(value, (dict, list)):
-            _collect_container(value, path, skip, leaves, escape)
-        else:
+        if type(value) in _SCALARS or not isinstance(value, (dict, list)):
             leaves.append((path, value))
+        else:
+            _collect_container(value, path, skip, leaves, escape)
 
 
 def _collect_container(

@@ -267,6 +267,7 @@ def _run_row(run: Run, slot: str | None) -> Row:
         duration = max((run.finished_at - run.started_at).total_seconds(), 0.0)
     error_type, error_message = _text(run.error_type), _text(run.error_message)
     has_error = error_type or error_message
+    finished_at = stored(run.finished_at)
     return {
         "source": run.source,
         "kind": run.kind,
@@ -275,8 +276,8 @@ def _run_row(run: Run, slot: str | None) -> Row:
         "unsettled": int(run.unsettled),
         "seen_alive": int(run.seen_alive),
         "started_at": stored(run.started_at),
-        "finished_at": stored(run.finished_at),
-        "last_activity_at": stored(run.last_activity_at or run.finished_at),
+        "finished_at": finished_at,
+        "last_activity_at": stored(run.last_activity_at) or finished_at,
         "duration_s": _real(duration),
         "heartbeat_limit_s": run.heartbeat_limit_s,
         "path": clean_text(run.address) if run.has_directory else None,
