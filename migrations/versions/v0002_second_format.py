@@ -65,7 +65,8 @@ def _widen_runs() -> None:
     op.create_index(
         "ix_run_stopped", "rl_run", ends, sqlite_where=stopped, postgresql_where=stopped
     )
-    op.create_index("ix_run_ending", "rl_run", [sa.text("substr(name,length(name)-3)")])
+    endings = [sa.text(f"substr(name,length(name)-{back})") for back in (3, 11)]
+    op.create_index("ix_run_ending", "rl_run", endings)
 
 
 def _split_documents() -> None:

@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from runlens.model.run_names import shown_as
+from runlens.query.name_endings import may_end_in
 from runlens.store.reading import ReadConnection, id_list
 
 _ID_START = 8  # characters
 _SHORTEST_ID = 6
-_MOST_BOUND = 2000  # values in one statement
 _HAS_PLAIN_START = re.compile(rf"[\w-]{{{_ID_START}}}|[\w-]+$")
 _HASH = re.compile(r"[a-f\d]{16}|[a-f\d]{8}(-[a-f\d]{4}){3}")
 # A command line would take these for an option, an id or a path.
@@ -95,13 +95,6 @@ def _endings_of_names(database: ReadConnection, labels: set[str]) -> set[str]:
     if not labels:
         return set()
     endings = {mark + label for label in labels for mark in "/#"}
-    # One pass over the index of names, on as many last characters as all the endings have.
-    size = min(map(len, endings))
-    tails = {f"t{at}": tail for at, tail in enumerate({ending[-size:] for ending in endings})}
-    statement = "SELECT name FROM rl_run"
-    if len(tails) > _MOST_BOUND:
-        names = database.rows(statement)
-    else:
-        test = f"substr(name, length(name) - {size - 1}) IN (:{', :'.join(tails)})"
-        names = database.rows(f"{statement} WHERE {test}", tails)
+    test, params = may_end_in("name", endings)
+    names = database.rows(f"SELECT name FROM rl_run WHERE {test}", params)
     return labels & {name[mark.end() :] for (name,) in names for mark in re.finditer("[/#]", name)}

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
 
 from runlens.model.values import PARAM_TYPES
-from runlens.store.param_totals import Value, decode_counts
+from runlens.store.param_totals import SUM_MASK, Value, decode_counts, param_hash
 from runlens.store.reading import Params, ReadConnection, id_list
 
 Values = dict[int, Value]  # by run id
@@ -37,8 +37,13 @@ def read_values(
     return found
 
 
-def read_sums(database: ReadConnection, run_ids: Sequence[int]) -> dict[int, int]:
-    """Each run's sum of hashes."""
+def read_sums(
+    database: ReadConnection, run_ids: Sequence[int], without: Collection[int]
+) -> dict[int, int]:
+    """For each run, a number that it shares with the runs whose params are equal but for some keys.
+
+    It is 0 for a run with no other params. Only the keys that it is `without` are read.
+    """
     sums, joined = dict.fromkeys(run_ids, 0), database.dialect.joined_ids
     test = f"run_id IN ({id_list(run_ids)})"
     ((runs, totals),) = database.rows(
@@ -46,6 +51,10 @@ def read_sums(database: ReadConnection, run_ids: Sequence[int]) -> dict[int, int
     )
     if runs:
         sums.update(zip(json.loads(f"[{runs}]"), json.loads(f"[{totals}]"), strict=True))
+    for key_id, own, values in _columns(database, run_ids, without):
+        hashes = {value: param_hash(key_id, *value) for value in set(values)}
+        for run, value in zip(own, values, strict=True):
+            sums[run] = (sums[run] - hashes[value]) & SUM_MASK
     return sums
 
 

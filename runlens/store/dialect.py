@@ -31,6 +31,10 @@ class Dialect:
         # SQLite never merges a subquery that has an OFFSET into the query around it.
         return f"(\n{query}\nLIMIT -1 OFFSET 0\n)"
 
+    def through_index(self, table: str, index: str) -> str:
+        """A table for FROM. Without statistics, SQLite cannot tell that a partial index is small."""
+        return f"{table} INDEXED BY {index}"
+
     def contains(self, text: str, part: str) -> str:
         return f"instr({text}, {part}) > 0"
 
@@ -104,6 +108,9 @@ class PostgresDialect(Dialect):
 
     def has_materialized(self) -> bool:
         return True
+
+    def through_index(self, table: str, index: str) -> str:
+        return table
 
     def contains(self, text: str, part: str) -> str:
         return f"strpos({text}, {part}) > 0"

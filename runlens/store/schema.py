@@ -112,7 +112,8 @@ run = _numbered(
         "coalesce(finished_at,last_activity_at)",
         "status IN ('interrupted', 'cancelled')",
     ),
-    _index("ix_run_ending", "substr(name,length(name)-3)"),  # see query/name_endings.py
+    # See query/name_endings.py.
+    _index("ix_run_ending", "substr(name,length(name)-3) substr(name,length(name)-11)"),
 )
 
 # A run's JSON, apart from the run so that scans of runs stay short.

@@ -10,6 +10,7 @@ from typing import Any
 from runlens.model.errors import RunlensError, RunNotFoundError
 from runlens.model.values import clean_text
 from runlens.query.filter.keys import suggestion
+from runlens.query.name_endings import may_end_in
 from runlens.store.reading import ReadConnection
 
 RunRef = str | int | os.PathLike[str]
@@ -44,12 +45,11 @@ def _readings(database: ReadConnection, text: str) -> Iterator[tuple[str, dict[s
         return
     yield from _as_path(database, text)
     name = clean_text(text.rstrip("/") or text)
-    params = {"name": name, "size": len(name), "above": name + "\U0010ffff"}
-    ending = "substr(r.name, length(r.name) - :size{}) {}"
+    params = {"name": name, "above": name + "\U0010ffff"}
     yield "r.name = :name", params
     yield "r.id IN (SELECT run_id FROM tags WHERE tag = :name)", params
     yield "r.native_id = :name", params
-    yield ending.format("", "IN ('/' || :name, '#' || :name)"), params
+    yield may_end_in("r.name", ["/" + name, "#" + name])
     yield "r.label = :name AND r.duplicate_of IS NULL", params  # a duplicate lends its label
     yield "r.label = :name", params
     called, _, which = name.rpartition("@")  # as tables tell apart the runs of one label or name
@@ -60,10 +60,9 @@ def _readings(database: ReadConnection, text: str) -> Iterator[tuple[str, dict[s
         test = f"r.label = :called AND substr(r.native_id, 1, {len(which)}) = :which"
         yield test, {"called": called, "which": which}
     yield "r.native_id > :name AND r.native_id < :above", params
-    yield ending.format(" + 1", "= :name"), params
+    yield may_end_in("r.name", [name])
     if name.startswith("…") and name[1:]:  # as a narrow table cuts it
-        tail = {"name": name[1:], "size": len(name) - 1}
-        yield ending.format(" + 1", "= :name"), tail
+        yield may_end_in("r.name", [name[1:]])
         called, _, which = name[1:].partition("@")
         yield (
             "substr(r.label, length(r.label) - :size + 1) = :name AND "

@@ -22,7 +22,6 @@ from runlens.query.population.start_times import times_in
 from runlens.query.population.variation import Variation, first_and_last, variation_of
 from runlens.query.sampling import spread
 from runlens.query.statement import Sql
-from runlens.store.param_totals import SUM_MASK, param_hash
 from runlens.store.reading import Lookup, id_list
 
 _WITNESSES = 30  # runs
@@ -144,28 +143,27 @@ class Configurations:
         It comes from the sum of the run's hashes, so only the params that do not count are read.
         The keys that are named split groups anyway, so they may stay in the sum.
         """
-        sums = read_sums(self._database, self._run_ids)
         left_out = [t for t in self._apart if t in self._seeds or not t.is_stored]
-        taken = {key_id for term in left_out for key_id in recorded_keys(term)}
-        taken |= {term.key_id for term in self.ignored}
-        renamed = [term.key_id for term in self._recorded if term.key_id in self._aliases]
-        values = read_values(self._database, self._run_ids, [*taken, *renamed])
-        earlier = Counter[tuple[int, int]]()  # how many keys of an alias a run has had so far
-        for key_id in (*taken, *sorted(renamed)):
-            own = values[key_id]
-            hashes = {value: param_hash(key_id, *value) for value in set(own.values())}
-            for run, value in own.items():
-                sums[run] -= hashes[value]
-            if key_id not in taken:
-                alias = self._aliases[key_id].key_id
-                hashes = {value: param_hash(alias, *value) for value in hashes}
-                for run, value in own.items():
-                    sums[run] += hashes[value] * (2 * earlier[alias, run] + 1)
-                    earlier[alias, run] += 1
-        firsts: dict[int, int] = {}
-        numbers = {run: firsts.setdefault(total & SUM_MASK, run) for run, total in sums.items()}
+        without = {key_id for term in left_out for key_id in recorded_keys(term)}
+        renamed = [term for term in self._recorded if term.key_id in self._aliases]
+        without |= {term.key_id for term in (*self.ignored, *renamed)}
+        marks: dict[int, object] = {**read_sums(self._database, self._run_ids, without)}
+        if renamed:
+            text = self._texts(renamed, self._values(renamed, self._run_ids))
+            marks = {run: (total, text(run)) for run, total in marks.items()}
+        firsts: dict[object, int] = {}
+        numbers = dict(zip(marks, map(firsts.setdefault, marks.values(), marks), strict=True))
         bare = self.bare_runs
         return numbers | dict.fromkeys(bare, bare[0]) if bare else numbers
+
+    def _texts(self, terms: Sequence[Term], values: dict[int, Values]) -> Callable[[int], str]:
+        """Spells these params of a run, with the keys of one alias under one name."""
+        names = sorted((self._aliases.get(t.key_id, t).key_id, t.key_id) for t in terms)
+        return lambda run: ",".join(
+            f"{name}={param_identity_of(*value).replace(',', ',,')}"
+            for name, key_id in names
+            if (value := values[key_id].get(run))
+        )
 
     def read(self, run_ids: Collection[int]) -> dict[int, Values]:
         """The runs' values of the params that split groups."""
@@ -180,16 +178,7 @@ class Configurations:
         columns = [places_by(values_under(term, values), run_ids) for term in terms]
         ranks = list(zip(*columns, strict=True)) if columns else [()] * len(run_ids)
         ties = Counter(ranks)
-        names = {t.key_id: self._aliases.get(t.key_id, t).key_id for t in self._recorded}
-        keys = sorted(names, key=lambda key_id: (names[key_id], key_id))
-
-        def text(run: int) -> str:
-            return ",".join(
-                f"{names[key_id]}={param_identity_of(*value).replace(',', ',,')}"
-                for key_id in keys
-                if (value := values[key_id].get(run))
-            )
-
+        text = self._texts(self._recorded, values)
         # A run with none of the params comes last.
         whole = [
             (*rank, not (own := text(run)), own) if ties[rank] > 1 else rank

@@ -10,6 +10,7 @@ from runlens.query.cells import limited_answer
 from runlens.query.filter import relations
 from runlens.query.filter.selection import Selection
 from runlens.query.naming import name_runs, namings
+from runlens.query.param_values import ids_of
 from runlens.query.population import Population
 from runlens.query.questions.failures_retries import ENDED, later_completions
 from runlens.query.questions.failures_suspects import Suspects
@@ -94,9 +95,8 @@ class Failures:
 
     def _other_ids(self) -> list[int]:
         sql = self.selection.new_sql()
-        joined = f"SELECT {sql.dialect.joined_ids('r.id')} FROM runs r WHERE {self._others(sql)}"
-        text = self.database.value(joined, sql.params)
-        return sorted(map(int, text.split(","))) if text else []
+        statement = f"SELECT r.id FROM runs r WHERE {self._others(sql)}"
+        return ids_of(self.database, statement, sql.params)
 
     def _completed(self, members: dict[str | None, dict[int, Any]]) -> dict[str | None, Completed]:
         ends = {run: end for own in members.values() for run, end in own.items()}
