@@ -18,7 +18,7 @@ import runlens
 from runlens.files import stamps
 from runlens.files import stores as store_files
 from runlens.sources.mlflow.params import dict_fields
-from runlens.sync import stores
+from runlens.sync import store_reading
 from tests.support.views import by_name, edges, metrics, names, params, rows_of, run_row, tags
 
 pytestmark = pytest.mark.both_databases
@@ -45,8 +45,10 @@ def root(tmp_path):
 @pytest.fixture
 def reads(monkeypatch):
     """The stored runs that are read."""
-    seen, read = [], stores.read_stored
-    monkeypatch.setattr(stores, "read_stored", lambda *args: seen.append(args[2]) or read(*args))
+    seen, read = [], store_reading.read_stored
+    monkeypatch.setattr(
+        store_reading, "read_stored", lambda *args: seen.append(args[2]) or read(*args)
+    )
     return seen
 
 
