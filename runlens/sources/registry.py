@@ -40,6 +40,11 @@ class Claim(NamedTuple):
     is_training: bool
     databases: list[str]  # the files that may be stores of runs
 
+    def packed(self) -> tuple[int, tuple[str, ...]] | None:
+        """The usual kind of claim as plain values, which spare its reader from asking all again."""
+        names = tuple(source.name for source in self.sources)
+        return None if self.faults or self.databases else (self.readers, names)
+
 
 class Registry:
     def __init__(self, plugins: Sequence[EntryPoint] = ()) -> None:
@@ -131,6 +136,14 @@ class Registry:
         # A folder that the layout names is a run, and so no part of one above.
         is_training &= not is_laid_out
         return Claim(sources, readers, faults, is_training, databases)
+
+    def unpacked_claim(
+        self, packed: tuple[int, tuple[str, ...]], is_training: bool
+    ) -> Claim | None:
+        """None if a plugin that made it is not installed in this process."""
+        readers, names = packed
+        sources = [source for name in names if (source := self.source(name))]
+        return Claim(sources, readers, [], is_training, []) if len(sources) == len(names) else None
 
     def _databases(self, listing: Listing) -> list[str]:
         names = [name for name in listing.names if name.endswith(_DATABASE_ENDINGS)]

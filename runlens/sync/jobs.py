@@ -38,6 +38,7 @@ class Job(NamedTuple):
     listing: str | None = None  # packed, if the walk has just made it
     is_training: bool | None = None  # None if it was not listed again
     sign: str | None = None  # what looks like runs in it, if it has no source
+    claim: tuple[int, tuple[str, ...]] | None = None  # packed, if it goes with the `listing`
     offer: Offer = Offer()
     skips_curves: bool = False
 

@@ -108,7 +108,9 @@ def _read_part_or_side_unit(place: Workplace, job: Job, path: str, source: Sourc
 
 def _read_directory(place: Workplace, job: Job, path: str, expected: Source | None) -> _Found:
     listing = Listing.unpacked(job.listing) if job.listing else list_directory(path)
-    reader, claim = _reader(place, job, path, listing), installed().claim(path, listing, place.root)
+    handed = installed().unpacked_claim(job.claim, bool(job.is_training)) if job.claim else None
+    claim = handed or installed().claim(path, listing, place.root)
+    reader = _reader(place, job, path, listing)
     if claim.faults and expected and expected not in claim.sources:  # it may be the one that failed
         raise SourceError(claim.faults[0])
     source, reading = _ask_claimants(reader, _claimants(reader, claim, job.offer))

@@ -246,7 +246,10 @@ class Walk:
             self.gone += [prefix + child for child in left]
         names = listing.packed() if source and len(listing.names) <= _MOST_HANDED_ON else None
         owner = source.name if source else DECLINED if claim.databases else None
-        self.jobs.add(Job(key, owner, stamp, children, None, names, claim.is_training, sign))
+        handed = claim.packed() if names else None
+        self.jobs.add(
+            Job(key, owner, stamp, children, None, names, claim.is_training, sign, handed)
+        )
         return children
 
     def _cannot_tell(self, owner: str, claim: Claim) -> bool:

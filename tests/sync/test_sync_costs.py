@@ -6,6 +6,7 @@ import shutil
 import time
 import tracemalloc
 
+from runlens.sources.registry import Registry
 from runlens.store.ingest import links
 from scripts.make_tree import make_tree
 from tests.support.disk import opened_under, settle
@@ -55,6 +56,12 @@ def test_a_listed_file_costs_one_open_and_a_fifo_none(tree, index, monkeypatch):
     assert [path for path in looked if path.startswith(f"{tree.root}/a/")] == []
     assert "run.outputs.json" not in map(os.path.basename, opened)
     assert opened.count(str(tree.root / "a/run.lock")) == 1
+
+
+def test_the_sources_are_asked_once_about_a_directory(tree, index, monkeypatch):
+    run, asked, claim = tree.run("a"), [], Registry.claim
+    monkeypatch.setattr(Registry, "claim", lambda *each: asked.append(each[1]) or claim(*each))
+    assert (index.sync(tree.root).added, asked.count(str(run))) == (1, 1)
 
 
 def test_keys_that_no_run_has_are_pruned(tree, index):
