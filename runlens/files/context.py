@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, tzinfo
+from typing import NamedTuple
 
 from runlens.files.listing import is_within
 
 
-@dataclass(frozen=True, slots=True)
-class RootContext:
+class RootContext(NamedTuple):
     """What a root's options mean to a source."""
 
     path: str

@@ -6,15 +6,17 @@ import os
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runlens.files import stamps
-from runlens.files.job_logs import JobLogs
 from runlens.files.limits import BadInputError, BusyInputError
 from runlens.files.processes import Processes
 from runlens.files.stores import Store
 from runlens.files.tables import TableCopy, TableRef, database_stamp, read_table
 from runlens.system.spool import Spool
+
+if TYPE_CHECKING:
+    from runlens.files.job_logs import JobLogs
 
 # A probe names an input that a later pass checks for change. It is one of these letters and then a
 # path. A ROW probe also has the table, key column and key, separated by FIELD.
@@ -120,6 +122,8 @@ class Session:
     def job_logs(self, folder: str) -> JobLogs:
         """What the logs said is kept between passes in the same way as a table's row stamps."""
         if folder not in self._job_logs:
+            from runlens.files.job_logs import JobLogs  # its patterns are slow to compile
+
             ref = TableRef(folder, "job logs", "")
             logs = self._job_logs[folder] = JobLogs(folder, self._recall(ref))
             if not logs.is_unchanged:

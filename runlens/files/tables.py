@@ -9,12 +9,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from runlens.files import stamps
 from runlens.files.limits import MAX_DATABASE_BYTES, BadInputError, BusyInputError, require_file
+from runlens.model.hashing import blake2b
 
 _PATIENCE_S = 0.5
 _COPY_TRIES = 3

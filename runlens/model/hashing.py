@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from hashlib import blake2b
+# This is `hashlib.blake2b`. That module also loads OpenSSL, which would slow an idle sync by 3%.
+from _blake2 import blake2b
+
+__all__ = ["blake2b", "fingerprint", "hash_bytes"]
 
 
 def fingerprint(text: str) -> int:

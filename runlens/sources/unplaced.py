@@ -6,7 +6,7 @@ import os
 import re
 
 from runlens.files.listing import Listing
-from runlens.sources.layouts.names import CONFIGS
+from runlens.sources.layouts.config_names import CONFIGS
 
 _TRACKERS = {
     ".aim": "Aim",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import time
 from collections.abc import Callable
 
@@ -14,10 +15,7 @@ _POLL_S = 0.02
 
 
 def holder_name() -> str:
-    # Every question imports this module, and `socket` would add 4% to its start-up.
-    import socket
-
-    return f"pid {os.getpid()} on {socket.gethostname()}"
+    return f"pid {os.getpid()} on {platform.node()}"
 
 
 def wait_for_turn(

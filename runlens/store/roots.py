@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import os
-import socket
+import platform
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from runlens.model.errors import UsageError
 
@@ -31,8 +31,7 @@ class RootOptions:
         return json.dumps(asdict(self))
 
 
-@dataclass(frozen=True, slots=True)
-class Root:
+class Root(NamedTuple):
     id: int
     host: str
     path: str
@@ -45,7 +44,7 @@ class Root:
 
 
 def this_host() -> str:
-    return os.environ.get("RUNLENS_HOST") or socket.gethostname()
+    return os.environ.get("RUNLENS_HOST") or platform.node()
 
 
 def all_roots(connection: WriteConnection | ReadConnection) -> list[Root]:

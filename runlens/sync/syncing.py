@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from runlens.answers.sync import SyncReport
@@ -32,8 +33,7 @@ from runlens.system.platform import require_supported_platform
 _BRIEF_S = 600  # an input that has been busy for longer is a problem like any other
 
 
-@dataclass(frozen=True, slots=True)
-class SyncOptions:
+class SyncOptions(NamedTuple):
     """The first five are remembered by each root that is synced; None leaves them as they are."""
 
     exclude: Sequence[str] | None = None
@@ -247,7 +247,7 @@ def _with_current_options(connection: WriteConnection, root: Root, options: Sync
         with connection.transaction():
             RootState(connection, root.id).distrust()
             update_root(connection, root.id, options=wanted.as_json())
-    return replace(root, options=wanted)
+    return root._replace(options=wanted)
 
 
 def count_standing(

@@ -14,7 +14,6 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -91,6 +90,8 @@ class HelperPool:
     """Up to `size` helpers, started when they are first needed. One that dies is replaced."""
 
     def __init__(self, size: int) -> None:
+        from concurrent.futures import ThreadPoolExecutor  # slow to load, and seldom needed
+
         self._threads = ThreadPoolExecutor(size)
         self._idle: SimpleQueue[_Helper | None] = SimpleQueue()
         self._started: list[_Helper] = []

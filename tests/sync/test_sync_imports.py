@@ -15,6 +15,7 @@ LISTING_MODULES = "import sys, runlens.cli as c; c.main(); print(*sys.modules, f
 FOR_MIGRATING = {"sqlalchemy", "alembic"}
 FOR_READING = {"yaml", "numpy", "runlens.sources.base", "runlens.files.reader"}
 FOR_WRITING = {"runlens.model.runs", "runlens.model.masking", "runlens.store.ingest.batch"}
+OTHERS = {"importlib.metadata", "hashlib", "socket", "logging"}
 
 
 def synced(root, db):
@@ -32,4 +33,4 @@ def test_a_sync_imports_only_what_it_needs(tree, db):
     assert first & (FOR_MIGRATING | FOR_READING | FOR_WRITING) == FOR_READING | FOR_WRITING
     summary, idle = synced(tree.root, db)
     assert summary.startswith("0 added, 0 updated")
-    assert idle & {"importlib.metadata", *FOR_MIGRATING, *FOR_READING, *FOR_WRITING} == set()
+    assert idle & (FOR_MIGRATING | FOR_READING | FOR_WRITING | OTHERS) == set()

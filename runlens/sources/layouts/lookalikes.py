@@ -8,6 +8,7 @@ import re
 from runlens.files.listing import Listing, glob_test
 from runlens.files.reader import Reader
 from runlens.sources.layouts import names
+from runlens.sources.layouts.config_names import CONFIGS
 from runlens.sources.layouts.documents import Record
 
 _SOURCE_TREE = frozenset(
@@ -81,7 +82,7 @@ def outputs_below(reader: Reader) -> list[str]:
         with reader.optional(report=False):
             listing = reader.listing(name)
             is_trainers = any(map(_CHECKPOINT.fullmatch, listing.directories))
-            has_config = not names.CONFIGS.isdisjoint(listing.names)
+            has_config = not CONFIGS.isdisjoint(listing.names)
             if not (is_trainers or has_config or _looks_like_run(listing)):
                 files = [f"{name}/{file}" for file in names.outputs(listing)]
                 found += files if files and not holds_runs(reader, name) else []
@@ -105,5 +106,5 @@ def holds_runs(reader: Reader, folder: str = "", depth: int = 2) -> bool:
 
 
 def _looks_like_run(listing: Listing) -> bool:
-    has_config = not names.CONFIGS.isdisjoint(listing.names)
+    has_config = not CONFIGS.isdisjoint(listing.names)
     return not _RUN_MARKS.isdisjoint(listing.names) or (has_config and bool(names.outputs(listing)))

@@ -5,21 +5,8 @@ from __future__ import annotations
 import re
 
 from runlens.files.listing import Listing
+from runlens.sources.layouts.config_names import CONFIGS, RANKS
 
-_CONFIG_STEMS = (
-    *("config", "cfg", "conf", "configuration", "args", "arguments", "params", "parameters"),
-    *("hparams", "hyperparams", "hyperparameters", "hyper_parameters", "hyp", "settings"),
-    *("options", "opts", "opt", "flags", "variant"),
-    *(
-        f"{which}_{what}"
-        for which in ("run", "train", "training", "exp", "experiment", "used", "resolved", "model")
-        for what in ("config", "args", "params")
-    ),
-    *("config_used", "config_resolved", "config_snapshot"),
-)
-_CONFIGS = [f"{stem}.{end}" for stem in _CONFIG_STEMS for end in ("yaml", "yml", "json", "toml")]
-_RANKS = {name: rank for rank, name in enumerate(_CONFIGS)}
-CONFIGS = frozenset(_CONFIGS)
 # What people have Keras's CSVLogger write to.
 KERAS_LOGS = frozenset(
     {"training.log", "training.csv"}
@@ -61,7 +48,7 @@ _LOG = re.compile(r"[^.].*\.(?:log|out|err)|(?:.*_)?(?:log|stdout|stderr|output)
 
 
 def configs(listing: Listing) -> list[str]:
-    return sorted(CONFIGS.intersection(listing.files), key=_RANKS.__getitem__)
+    return sorted(CONFIGS.intersection(listing.files), key=RANKS.__getitem__)
 
 
 def outputs(listing: Listing) -> list[str]:

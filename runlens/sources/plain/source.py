@@ -14,6 +14,7 @@ from runlens.model.values import flatten, metric_value
 from runlens.sources.base import Source
 from runlens.sources.curves import peek
 from runlens.sources.layouts import folders, lookalikes, names
+from runlens.sources.layouts.config_names import CONFIGS
 from runlens.sources.layouts.histories import is_history
 from runlens.sources.layouts.outputs import JSON_LINES, Outputs
 from runlens.sources.layouts.source import matched_params
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _EPOCH_LOG = "log.txt"  # of DeiT, MAE and their descendants, which save no config
 _LOGS_THAT_NEED_NO_CONFIG = names.KERAS_LOGS | {_EPOCH_LOG}
-_MARKS = names.CONFIGS | _LOGS_THAT_NEED_NO_CONFIG | {mmengine.FOLDER, ".hydra"}
+_MARKS = CONFIGS | _LOGS_THAT_NEED_NO_CONFIG | {mmengine.FOLDER, ".hydra"}
 _LOGGER_FOLDERS = frozenset(
     {"tb", "tb_log", "tb_logs", "tblogs", "tensorboard", "tensorboard_logs", "events", "summary"}
     | {"summaries", "log", "logs", "train", "validation", "valid", "val", "eval", "test"}
