@@ -7,6 +7,8 @@ from contextlib import closing
 
 import pytest
 
+from runlens.store.location import locate
+from runlens.store.sqlite.reading import SqliteReadConnection
 from scripts.make_tree import make_tree
 from tests.support.commands import Cli, run_process
 
@@ -72,6 +74,37 @@ def test_no_large_table_is_read_whole(indexes, question, statements, capsys):
                 elif opcode in ("Rewind", "Last"):
                     scanned.append(opened.get(cursor, "a temporary table"))
             assert [name for name in scanned if re.fullmatch(LARGE_TABLES, name)] == [], sql
+
+
+def steps_of(db, statements):
+    """How many instructions SQLite takes over the statements, in hundreds."""
+    steps = []
+    with closing(SqliteReadConnection(locate(db))) as database:
+        database.connection.set_progress_handler(lambda: steps.append(1), 100)
+        database.connection.create_function("rl_number", 2, lambda at, number: number)
+        for sql, params in list(statements):
+            database.connection.execute(sql, params or {}).fetchall()
+    return len(steps)
+
+
+@pytest.mark.parametrize(
+    ("question", "per_run"),
+    [
+        ("keys", 250),
+        ("table --rows model.name --metric loss --select +loss", 450),
+        ("status", 15),
+        ("show 0000/run_0001", 3),
+    ],
+)
+def test_a_question_does_not_go_through_every_param_or_run(
+    indexes, question, per_run, statements, capsys
+):
+    steps = []
+    for db in indexes:
+        statements.clear()
+        assert Cli(db, capsys)(*question.split()).status == 0
+        steps.append(steps_of(db, statements))
+    assert 100 * (steps[1] - steps[0]) / 750 < per_run
 
 
 @pytest.mark.parametrize("word", ["unneeded", "stale", "dead", f"downstream_of({RUN})", "tag=x"])

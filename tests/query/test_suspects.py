@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from runlens.query.questions import failures_retries, failures_suspects
+from runlens.query.questions import failures_suspects
 
 SUSPECT = ("key", "op", "value", "failed", "failed_of", "others", "others_of")
 
@@ -45,12 +45,7 @@ def test_no_threshold_comes_of_chance_or_of_a_seed(tree, index):
     assert [cause["suspect_key"] for cause in index.failures()] == [None] * 6
 
 
-@pytest.mark.parametrize("few_enough", [0, 100])
-def test_a_failure_is_marked_once_its_configuration_completes(
-    tree, index, cli, monkeypatch, few_enough
-):
-    monkeypatch.setattr(failures_retries, "_FEW_ENOUGH", few_enough)
-
+def test_a_failure_is_marked_once_its_configuration_completes(tree, index, cli):
     def run(name, status, lr, seed=0, file="a"):
         params = {"lr": lr, "seed": seed, "input_file": f"/in/{file}", "output_dir": f"/out/{name}"}
         tree.run(name, params, status=status)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from runlens.answers.rows import Row
 from runlens.model.lookalikes import marked
 from runlens.model.status import Status
-from runlens.model.values import DICT, LAST_EPOCH, LAST_STEP, LIST, decode_param
+from runlens.model.values import LAST_EPOCH, LAST_STEP, decode_param
 from runlens.query.cells import fetch_cells
 from runlens.query.filter.parser import KeyList, split_keys
 from runlens.query.filter.relations import DUPLICATE_SET_ASIDE
@@ -365,9 +365,9 @@ class Population:
 
 
 def _shown(values: list[Value | None]) -> list[Any]:
-    """Each distinct value is decoded once, unless it is one that a caller could change."""
-    distinct = {value for value in set(values) if value}
-    if any(kind in (LIST, DICT) for kind, _ in distinct):
-        return [value and marked(decode_param(*value)) for value in values]
-    decoded: dict[Value | None, Any] = {value: marked(decode_param(*value)) for value in distinct}
-    return list(map(decoded.get, values))
+    """Each distinct value is decoded once. A caller may change a list, so none is shared."""
+    decoded = {value: value and marked(decode_param(*value)) for value in set(values)}
+    shown = list(map(decoded.__getitem__, values))
+    if any(isinstance(each, list | dict) for each in decoded.values()):
+        return [type(each)(each) if isinstance(each, list | dict) else each for each in shown]
+    return shown

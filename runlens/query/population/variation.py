@@ -10,7 +10,8 @@ from runlens.model.worth import OBJECT_ADDRESS
 from runlens.query.param_values import Counts
 from runlens.store.reading import ReadConnection, id_list
 
-_FEW_RUNS = 2000
+_AT_AN_END = 20  # runs
+_FEW_RUNS = 2000  # for their params to be gone through, and not the index of keys
 
 
 class Variation(NamedTuple):
@@ -51,14 +52,13 @@ def first_and_last(
         statement = f"SELECT key_id + 0, min(run_id), max(run_id) FROM rl_param WHERE {test}"
         return {key_id: (a, b) for key_id, a, b in database.rows(f"{statement} GROUP BY 1")}
 
-    def among(runs: Sequence[int]) -> dict[int, tuple[int, int]]:
-        return ends(f"run_id IN ({id_list(runs)}) AND key_id + 0 IN ({id_list(key_ids)})")
+    def among(runs: Sequence[int], keys: Collection[int]) -> dict[int, tuple[int, int]]:
+        if len(runs) <= _FEW_RUNS:
+            return ends(f"run_id IN ({id_list(runs)}) AND key_id + 0 IN ({id_list(keys)})")
+        return ends(f"key_id IN ({id_list(keys)}) AND run_id + 0 IN ({id_list(runs)})")
 
-    if len(run_ids) <= _FEW_RUNS:
-        return among(run_ids)
-    # Most keys occur near both ends. The others are looked up in the index of keys.
-    early, late = among(run_ids[:100]), among(run_ids[-100:])
+    # Most keys occur near both ends, which spares going through the runs between.
+    early, late = among(run_ids[:_AT_AN_END], key_ids), among(run_ids[-_AT_AN_END:], key_ids)
     found = {key_id: (early[key_id][0], late[key_id][1]) for key_id in early.keys() & late.keys()}
-    if rare := set(key_ids).difference(found):
-        found |= ends(f"key_id IN ({id_list(rare)}) AND run_id + 0 IN ({id_list(run_ids)})")
-    return found
+    rare = set(key_ids).difference(found)
+    return found | among(run_ids, rare) if rare else found
