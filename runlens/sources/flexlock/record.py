@@ -15,6 +15,8 @@ from runlens.sources.flexlock.layout import Place, Record
 from runlens.sources.flexlock.lineage import aliases_of, upstream_edges
 from runlens.sources.flexlock.outcome import Outcome, exception_of
 
+_MOST_REMEMBERED = 5000
+
 
 def build_run(
     reader: Reader,
@@ -121,13 +123,15 @@ def tag_homes(reader: Reader, place: Place, record: Record) -> list[str]:
 def _repository_above(reader: Reader, directory: str) -> str | None:
     # This looks at the disk without stamping it. It only suggests where tags may be, and
     # `read_tags` stamps everything that it then reads there.
-    key = ("repository", directory)
-    if key not in reader.session.memo:
-        parent = os.path.dirname(directory)
-        if os.path.exists(f"{directory}/.git"):
-            reader.session.memo[key] = directory
-        else:
-            reader.session.memo[key] = (
-                _repository_above(reader, parent) if parent != directory else None
-            )
-    return as_text(reader.session.memo[key])
+    known: dict[str, str | None] = reader.session.memo.setdefault("repositories", {})
+    if directory in known:
+        return known[directory]
+    parent = os.path.dirname(directory)
+    if os.path.exists(f"{directory}/.git"):
+        found: str | None = directory
+    else:
+        found = _repository_above(reader, parent) if parent != directory else None
+    if len(known) >= _MOST_REMEMBERED:  # each run may have a parent folder of its own
+        known.clear()
+    known[directory] = found
+    return found
