@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import islice, repeat
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from runlens.model.errors import RunlensError
 from runlens.model.lookalikes import MARKED_TYPES, unmarked
@@ -22,6 +22,8 @@ else:
     from typing import TypeVar
 
     RowT = TypeVar("RowT")
+
+T = TypeVar("T")
 
 
 class Coded:
@@ -47,10 +49,22 @@ def batch_size(width: int) -> int:
     return min(max(_CELLS_IN_BATCH // (width or 1), FEWEST_IN_BATCH), _MOST_IN_BATCH)
 
 
-def batches_of(rows: Iterable[Sequence[Any]], width: int) -> Iterator[list[tuple[Any, ...]]]:
-    remaining, size = iter(rows), batch_size(width)
-    while batch := list(zip(*islice(remaining, size), strict=True)):
-        yield batch
+class Batches(Protocol):
+    """A table's rows, to be gone through once."""
+
+    def converted(self, convert: Callable[[Batch], T]) -> Iterator[T]:
+        """What `convert` makes of each batch in turn. It may be pickled, and run on other cores."""
+
+
+class RowBatches:
+    """Batches from rows that are read one at a time."""
+
+    def __init__(self, rows: Iterable[Sequence[Any]], width: int) -> None:
+        self._rows, self._size = iter(rows), batch_size(width)
+
+    def converted(self, convert: Callable[[Batch], T]) -> Iterator[T]:
+        while batch := list(zip(*islice(self._rows, self._size), strict=True)):
+            yield convert(batch)
 
 
 def values_of(column: Column) -> Sequence[Any]:
@@ -61,9 +75,13 @@ def values_of(column: Column) -> Sequence[Any]:
     return list(map(copy, values)) if is_mutable else values  # no two rows share a list
 
 
-def rows_in(columns: Sequence[str], batches: Iterable[Batch]) -> Iterator[Row]:
-    for batch in batches:
-        yield from map(dict, map(zip, repeat(columns), zip(*map(values_of, batch), strict=True)))
+def rows_in(batches: Batches) -> Iterator[tuple[Any, ...]]:
+    for rows in batches.converted(rows_of):
+        yield from rows
+
+
+def rows_of(batch: Batch) -> list[tuple[Any, ...]]:
+    return list(zip(*map(values_of, batch), strict=True))
 
 
 class TypedStream(NamedTuple):
@@ -71,7 +89,7 @@ class TypedStream(NamedTuple):
 
     columns: Sequence[str]
     types: Sequence[str]
-    batches: Iterator[Batch]
+    batches: Batches
 
 
 class TableHints:

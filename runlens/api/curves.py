@@ -6,7 +6,7 @@ import os
 from typing import TextIO
 
 from runlens.answers.curves import Chart
-from runlens.answers.rows import Rows, TypedStream, batches_of
+from runlens.answers.rows import RowBatches, Rows, TypedStream
 from runlens.model.errors import RunlensError, UsageError
 from runlens.query.asking import all_notes
 from runlens.query.filter.selection import Selection
@@ -83,7 +83,7 @@ def write_curves(
     curves = Curves(selection, drawing)
     types = column_types(curves.columns, curves.group_cells)
     rows = point_rows(curves.columns, curves.lines())
-    write_table(TypedStream(curves.columns, types, batches_of(rows, len(types))), path, format)
+    write_table(TypedStream(curves.columns, types, RowBatches(rows, len(types))), path, format)
     return all_notes(selection, _row_notes(curves))
 
 

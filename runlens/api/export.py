@@ -11,6 +11,7 @@ from runlens.query.asking import Asker, all_notes
 from runlens.query.filter.picking import At
 from runlens.query.filter.selection import Filter, Selection, Since
 from runlens.query.questions.export import view_table, wide_table
+from runlens.query.sharing import Sharing
 from runlens.query.wide.expansion import snapshot_view
 from runlens.render.data import WRITERS
 from runlens.store.snapshot import write_snapshot
@@ -37,8 +38,11 @@ def export(
 ) -> list[str]:
     """Write the export, and return its notes."""
     try:
-        with asker.selecting(filter, since, at=at) as selection:
-            _export(selection, output, format, views)
+        with (
+            asker.selecting(filter, since, at=at) as selection,
+            Sharing(selection.database) as sharing,
+        ):
+            _export(selection, sharing, output, format, views)
             return all_notes(selection)
     finally:
         # The export set this connection to save memory, which would slow later questions down.
@@ -46,7 +50,11 @@ def export(
 
 
 def _export(
-    selection: Selection, output: str | os.PathLike[str] | TextIO, format: str | None, views: bool
+    selection: Selection,
+    sharing: Sharing,
+    output: str | os.PathLike[str] | TextIO,
+    format: str | None,
+    views: bool,
 ) -> None:
     selection.database.spare_memory()
     if views and selection.keys.picks:
@@ -56,7 +64,7 @@ def _export(
     if not isinstance(output, (str, os.PathLike)):
         if views or format in ("parquet", "sqlite"):
             raise UsageError("this export needs a place on disk: name one with --output")
-        table = wide_table(selection, typed=False)
+        table = wide_table(selection, sharing, typed=False)
         WRITERS[format or "csv"](output, table.columns, table.batches)
         return
     path = os.fspath(output)
@@ -74,7 +82,7 @@ def _export(
                 view_table(selection, view), os.path.join(path, f"{view.name}.{format}"), format
             )
     else:
-        write_table(wide_table(selection, typed=format == "parquet"), path, format)
+        write_table(wide_table(selection, sharing, typed=format == "parquet"), path, format)
 
 
 def write_table(table: TypedStream, path: str, format: str) -> None:

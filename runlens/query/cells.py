@@ -81,7 +81,7 @@ def limited_answer(
     return rows
 
 
-def chosen(run_ids: Iterable[int], key_ids: Iterable[int] | None) -> str:
+def _chosen(run_ids: Iterable[int], key_ids: Iterable[int] | None) -> str:
     # The "+ 0" stops the planner from using the index on keys. A run has few rows, a key has many.
     keys = "" if key_ids is None else f" AND key_id + 0 IN ({id_list(key_ids)})"
     return f"run_id IN ({id_list(run_ids)}){keys}"
@@ -93,7 +93,7 @@ def fetch_params(
     found: ByKey = defaultdict(dict)
     if key_ids is None or key_ids:
         statement = (
-            f"SELECT key_id, run_id, type, text FROM rl_param WHERE {chosen(run_ids, key_ids)}"
+            f"SELECT key_id, run_id, type, text FROM rl_param WHERE {_chosen(run_ids, key_ids)}"
         )
         for key_id, run_id, kind, text in database.stream(statement)[1]:
             found[key_id][run_id] = decode_param(kind, text)
@@ -105,7 +105,7 @@ def fetch_metrics(
 ) -> ByKey:
     found: ByKey = defaultdict(dict)
     if key_ids is None or key_ids:
-        statement = f"SELECT key_id, run_id, value FROM rl_metric WHERE {chosen(run_ids, key_ids)}"
+        statement = f"SELECT key_id, run_id, value FROM rl_metric WHERE {_chosen(run_ids, key_ids)}"
         for key_id, run_id, value in database.rows(statement):
             found[key_id][run_id] = math.nan if value is None else value
     return found

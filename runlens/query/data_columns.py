@@ -2,40 +2,53 @@
 
 from __future__ import annotations
 
+import marshal
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from runlens.query.cells import ByKey, comparable, fetch_params
+from runlens.query.cells import ByKey, comparable, fetch_metrics, fetch_params
 from runlens.query.filter.curve_terms import CurveTerm
-from runlens.query.filter.keys import Keys
+from runlens.query.filter.keys import Keys, Known
 from runlens.query.filter.terms import ParamTerm, Term
 from runlens.query.packed_params import distinct_values, key_counts
 from runlens.query.run_metrics import curve_key_ids, only_on_request, with_computed
-from runlens.query.streaming import Piece
-from runlens.store.reading import id_list
+from runlens.query.sharing import Sharing
+from runlens.query.streaming import Shelf, fetch_stored, pieces
+from runlens.store.reading import ReadConnection, id_list
+
+
+def _look_at(database: ReadConnection, run_ids: list[int], settled: set[int]) -> tuple[Any, ...]:
+    """What `_Tally` needs of one piece. The `settled` params are known to vary."""
+    packed, metrics = stored = fetch_stored(database, run_ids)
+    params = key_counts(packed)
+    alike = {key_id for key_id, runs in params.items() if runs == len(packed)} - settled
+    values = distinct_values(packed, alike)
+    return marshal.dumps(stored), len(packed), params, values, _counts(metrics)
 
 
 class _Tally:
     """How many runs have each key, and which params differ, added up a piece at a time."""
 
-    def __init__(self, keys: Keys, pieces: Iterable[Piece]) -> None:
+    def __init__(self, keys: Keys, sharing: Sharing, run_ids: Sequence[int], shelf: Shelf) -> None:
+        self._keys, self._run_ids = keys, run_ids
         self.params: Counter[int] = Counter()
         self.metrics: Counter[int] = Counter()
         # A sweep master has no params, and would make every key seem to vary if it were counted.
         self._with_params = 0
         self._firsts: dict[int, Any] = {}
         self._differing: set[int] = set()
-        for ids, packed, metrics in pieces:
-            counts = key_counts(packed)
-            self._with_params += len(packed)
-            self.params.update(counts)
-            self._see(distinct_values(packed, {n for n in counts if not self.varies(n)}))
-            self.metrics.update(_counts(metrics))
-            if keys.picks:
-                self.metrics.update(dict.fromkeys(curve_key_ids(keys.database, id_list(ids)), 0))
-        self._merge_params(keys, pieces)
-        self._compute_metrics(keys, pieces)
+        calls = ((ids, self._differing) for ids in pieces(run_ids))
+        for stored, with_params, params, values, metrics in sharing.map(_look_at, calls):
+            shelf.add(stored)
+            self._with_params += with_params
+            self.params.update(params)
+            self._see(values)
+            self.metrics.update(metrics)
+        for ids in pieces(run_ids) if keys.picks else ():
+            self.metrics.update(dict.fromkeys(curve_key_ids(keys.database, id_list(ids)), 0))
+        self._merge_params()
+        self._compute_metrics()
 
     def varies(self, key_id: int) -> bool:
         return self.params[key_id] < self._with_params or key_id in self._differing
@@ -45,36 +58,42 @@ class _Tally:
             if self._firsts.setdefault(key_id, own := comparable(value)) != own:
                 self._differing.add(key_id)
 
-    def _merge_params(self, keys: Keys, pieces: Iterable[Piece]) -> None:
+    def _merge_params(self) -> None:
         """Put the aliases in the place of their keys. Which apply depends on all the runs."""
-        aliases = keys.aliases_among(self.params)
-        if members := sorted({each.id for a in aliases for each in a.members} & self.params.keys()):
-            for key_id in members:
-                del self.params[key_id]
-            for ids, _, _ in pieces:
-                found = fetch_params(keys.database, ids, members)
-                merged = keys.merged({key_id: found.get(key_id, {}) for key_id in members})
-                self.params.update(_counts(merged))
-                self._see((n, value) for n, by_run in merged.items() for value in by_run.values())
+        keys = self._keys
+        members = _members(keys.aliases_among(self.params), self.params)
+        for key_id in members:
+            del self.params[key_id]
+        for ids in pieces(self._run_ids) if members else ():
+            found = fetch_params(keys.database, ids, members)
+            merged = keys.merged({key_id: found.get(key_id, {}) for key_id in members})
+            self.params.update(_counts(merged))
+            self._see((n, value) for n, by_run in merged.items() for value in by_run.values())
 
-    def _compute_metrics(self, keys: Keys, pieces: Iterable[Piece]) -> None:
+    def _compute_metrics(self) -> None:
         """The same for the metrics, and for the keys of curves whose values are not stored."""
-        stored = list(self.metrics)
-        terms = map(keys.metric, keys.known(stored))
-        if keys.aliases_among(stored) or any(isinstance(term, CurveTerm) for term in terms):
-            self.metrics = Counter()
-            for ids, _, found in pieces:
-                every = {key_id: found.get(key_id, {}) for key_id in stored}
-                self.metrics.update(_counts(with_computed(keys, every, stored, ids)))
+        keys = self._keys
+        curves = [k.id for k in keys.known(self.metrics) if isinstance(keys.metric(k), CurveTerm)]
+        meant = sorted({*curves, *_members(keys.aliases_among(self.metrics), self.metrics)})
+        for key_id in meant:
+            del self.metrics[key_id]
+        for ids in pieces(self._run_ids) if meant else ():
+            found = fetch_metrics(keys.database, ids, meant)
+            every = {key_id: found.get(key_id, {}) for key_id in meant}
+            self.metrics.update(_counts(with_computed(keys, every, meant, ids)))
+
+
+def _members(aliases: Iterable[Known], held: Counter[int]) -> list[int]:
+    return sorted({each.id for alias in aliases for each in alias.members} & held.keys())
 
 
 def _counts(by_key: ByKey) -> dict[int, int]:
     return {key_id: len(by_run) for key_id, by_run in by_key.items()}
 
 
-def data_columns(keys: Keys, pieces: Iterable[Piece]) -> list[Term]:
-    """Every param that varies and every metric, the commonest first. It may reread `pieces`."""
-    tally = _Tally(keys, pieces)
+def data_columns(keys: Keys, sharing: Sharing, run_ids: Sequence[int], shelf: Shelf) -> list[Term]:
+    """Every param that varies and every metric, the commonest first. What it reads is shelved."""
+    tally = _Tally(keys, sharing, run_ids, shelf)
     known = keys.known({*tally.params, *tally.metrics})
     varied = [k.term(ParamTerm) for k in known if k.id in tally.params and tally.varies(k.id)]
     hidden = only_on_request(keys, known)

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
 from runlens.answers.rows import Coded
 from runlens.model.values import PARAM_TYPES, decode_param
-from runlens.query.cells import chosen
-from runlens.store.reading import ReadConnection
+from runlens.store.reading import ReadConnection, id_list
 
 Packed = dict[int, tuple[str, str]]  # by run id, its shape and its params' texts as JSON
 
@@ -29,13 +28,16 @@ def fetch_packed(
     if key_ids is not None and not key_ids:
         return {}
     dialect = database.dialect
+    keys = "" if key_ids is None else f" AND key_id + 0 IN ({id_list(key_ids)})"
+    shape, texts = dialect.joined_ids(f"key_id * {_KINDS} + type"), dialect.json_list("text")
+    # A subquery for each run takes a quarter less time than GROUP BY.
     rows = database.rows(
-        f"SELECT run_id, {dialect.joined_ids(f'key_id * {_KINDS} + type')}, "
-        f"{dialect.json_list('text')} FROM rl_param WHERE {chosen(run_ids, key_ids)} "
-        "GROUP BY run_id"
+        f"SELECT r.id, (SELECT {shape} || ' ' || {texts} FROM rl_param WHERE run_id = r.id{keys}) "
+        f"FROM rl_run r WHERE r.id IN ({id_list(run_ids)})"
     )
+    parts = ((run_id, *both.split(" ", 1)) for run_id, both in rows if both)
     shapes: dict[str, str] = {}  # so that equal shapes are one object
-    return {run_id: (shapes.setdefault(shape, shape), texts) for run_id, shape, texts in rows}
+    return {run_id: (shapes.setdefault(shape, shape), texts) for run_id, shape, texts in parts}
 
 
 def key_counts(packed: Packed) -> Counter[int]:
@@ -52,7 +54,7 @@ def _parsed(texts: Iterable[str]) -> list[list[str]]:
     return parsed
 
 
-def distinct_values(packed: Packed, key_ids: Collection[int]) -> Iterator[tuple[int, Any]]:
+def distinct_values(packed: Packed, key_ids: Collection[int]) -> list[tuple[int, Any]]:
     """Each of these keys with each value that it has. A pair may come more than once."""
     by_shape = defaultdict(list)
     for shape, texts in packed.values() if key_ids else ():
@@ -64,7 +66,7 @@ def distinct_values(packed: Packed, key_ids: Collection[int]) -> Iterator[tuple[
             # With one place, `itemgetter` would give no tuple.
             for row in set(map(itemgetter(*places, 0), _parsed(own))):
                 found.update(zip(map(items.__getitem__, places), row, strict=False))
-    return ((item // _KINDS, decode_param(item % _KINDS, text)) for item, text in found)
+    return [(item // _KINDS, decode_param(item % _KINDS, text)) for item, text in found]
 
 
 def param_columns(packed: Packed, run_ids: Sequence[int], key_ids: set[int]) -> dict[int, Coded]:

@@ -5,19 +5,22 @@ from __future__ import annotations
 import marshal
 import weakref
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any, NamedTuple, TypeVar
 
-from runlens.answers.rows import Batch, batch_size
+from runlens.answers.rows import Batch, Column, batch_size
 from runlens.query.cells import ByKey, fetch_columns, fetch_metrics
-from runlens.query.filter.terms import MetricTerm, ParamTerm, Term
+from runlens.query.filter.terms import ColumnTerm, MetricTerm, ParamTerm, TagTerm, Term
 from runlens.query.packed_params import Packed, fetch_packed, param_columns
+from runlens.query.sharing import Sharing
 from runlens.store.reading import Params, ReadConnection
+
+T = TypeVar("T")
 
 RUNS_AT_ONCE = 500
 
-Piece = tuple[list[int], Packed, ByKey]  # some runs, with their stored params and metrics
+Stored = tuple[Packed, ByKey]  # the params and metrics of a piece's runs
 
 
 def packed_ids(database: ReadConnection, statement: str, params: Params) -> Sequence[int]:
@@ -25,92 +28,136 @@ def packed_ids(database: ReadConnection, statement: str, params: Params) -> Sequ
     return array("q", (run_id for (run_id,) in database.stream(statement, params)[1]))
 
 
-def cut(run_ids: Sequence[int], size: int) -> Iterator[list[int]]:
+def pieces(run_ids: Sequence[int], size: int | None = None) -> Iterator[list[int]]:
+    size = size or RUNS_AT_ONCE
     return (list(run_ids[start : start + size]) for start in range(0, len(run_ids), size))
 
 
-def pieces_of(
-    database: ReadConnection, run_ids: Sequence[int], terms: Sequence[Term] | None = None
-) -> Iterator[Piece]:
-    """With `terms`, the pieces hold only the keys of those."""
-    params, metrics = (
-        None if terms is None else _stored(terms, kind) for kind in (ParamTerm, MetricTerm)
-    )
-    for ids in cut(run_ids, RUNS_AT_ONCE):
-        yield ids, fetch_packed(database, ids, params), dict(fetch_metrics(database, ids, metrics))
+def fetch_stored(
+    database: ReadConnection,
+    run_ids: Sequence[int],
+    params: Sequence[int] | None = None,
+    metrics: Sequence[int] | None = None,
+) -> Stored:
+    return fetch_packed(database, run_ids, params), dict(fetch_metrics(database, run_ids, metrics))
 
 
-def _stored(terms: Sequence[Term], kind: type[Term]) -> list[int]:
-    return [term.key_id for term in terms if type(term) is kind]
+class Shelf:
+    """Keeps pieces that were read once, since reading them back is ten times as fast.
 
+    The first is held in memory, and the others in a temporary file while there is room for it.
+    """
 
-def kept_pieces(
-    database: ReadConnection, run_ids: Sequence[int], *, spools: bool
-) -> Iterable[Piece]:
-    """Pieces that can be gone through again. Unless it `spools`, they are all held in memory."""
-    if spools and len(run_ids) > 4 * RUNS_AT_ONCE:
-        return _SpooledPieces(database, run_ids)
-    return list(pieces_of(database, run_ids))
-
-
-class _SpooledPieces:
-    """They wait in a temporary file, which is ten times as fast as asking the index again."""
-
-    def __init__(self, database: ReadConnection, run_ids: Sequence[int]) -> None:
-        import tempfile
-
-        self._database, self._run_ids = database, run_ids
+    def __init__(self) -> None:
+        self._first: list[bytes] = []
         self._file: IO[bytes] | None = None
         self._sizes: list[int] = []
-        with suppress(OSError):
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
+        self._has_room = True
 
-    def __iter__(self) -> Iterator[Piece]:
-        if self._file:
+    def add(self, data: bytes) -> None:
+        if not self._first:
+            self._first.append(data)
+        elif self._has_room and not self._written(data):
+            # Give the room back, since the output may need it.
+            self._sizes, self._has_room = [], False
+            if self._file:
+                self._file.close()
+
+    def _written(self, data: bytes) -> bool:
+        import tempfile
+
+        with suppress(OSError):
+            if self._file is None:
+                self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            self._sizes.append(self._file.write(data))
+            return self._sizes[-1] == len(data)
+        return False
+
+    def __iter__(self) -> Iterator[bytes | None]:
+        """Each piece in turn, and after those None without end."""
+        yield from self._first
+        if self._file and self._sizes:
             self._file.seek(0)
-            for size in self._sizes:
-                yield marshal.loads(self._file.read(size))
-        for piece in pieces_of(self._database, self._run_ids[len(self._sizes) * RUNS_AT_ONCE :]):
-            self._keep(marshal.dumps(piece))
-            yield piece
-
-    def _keep(self, data: bytes) -> None:
-        if self._file is None:
-            return
-        with suppress(OSError):
-            if self._file.write(data) == len(data):
-                self._sizes.append(len(data))
-                return
-        # The temporary folder is full, so give its room back and ask the index again after all.
-        self._file.close()
-        self._file, self._sizes = None, []
+            yield from map(self._file.read, self._sizes)
+        while True:
+            yield None
 
 
-def batches_from(
-    database: ReadConnection, pieces: Iterable[Piece], terms: Sequence[Term]
-) -> Iterator[Batch]:
-    """The terms' values. What is not a stored param or metric is fetched for each batch."""
-    params = set(_stored(terms, ParamTerm))
-    others = [term for term in terms if type(term) is not ParamTerm]
-    absent: ByKey = {key_id: {} for key_id in _stored(terms, MetricTerm)}  # or each is sought again
-    for piece_ids, packed, metrics in pieces:
-        fetched: tuple[ByKey, ByKey] = {}, absent | metrics
-        for ids in cut(piece_ids, batch_size(len(terms))):
-            coded, nothing = param_columns(packed, ids, params), (None,) * len(ids)
-            rest = iter(fetch_columns(database, ids, others, fetched, plain=True))
-            yield [
-                coded.get(term.key_id, nothing) if type(term) is ParamTerm else next(rest)
-                for term in terms
-            ]
+class _Layout(NamedTuple):
+    """The columns that a helper can read itself, by their places: key ids, or names in `runs`."""
+
+    params: dict[int, int]
+    metrics: dict[int, int]
+    facts: dict[int, str]
+    has_every_key: bool
 
 
-def read_ahead(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """The same batches, all read before this returns. They wait on disk if they are many."""
-    import pickle
+class RunBatches:
+    """The terms' values for the runs, in order.
 
-    from runlens.system.spool import Spool
+    An export names all the runs' keys, and has None for a run without tags.
+    """
 
-    spool = Spool()
-    places = [(spool.add(data), len(data)) for data in map(pickle.dumps, batches)]
-    return (pickle.loads(spool.read(*place)) for place in places)
+    def __init__(
+        self,
+        sharing: Sharing,
+        run_ids: Sequence[int],
+        terms: Sequence[Term],
+        shelf: Shelf | None = None,
+        *,
+        is_export: bool = False,
+    ) -> None:
+        self._sharing, self._run_ids, self._shelf = sharing, run_ids, shelf or Shelf()
+        self._is_export = is_export
+        placed = list(enumerate(terms))
+        self._layout = layout = _Layout(
+            {at: term.key_id for at, term in placed if type(term) is ParamTerm},
+            {at: term.key_id for at, term in placed if type(term) is MetricTerm},
+            {at: term.key for at, term in placed if type(term) is ColumnTerm},
+            has_every_key=is_export,
+        )
+        taken = {*layout.params, *layout.metrics, *layout.facts}
+        self._others = {at: term for at, term in placed if at not in taken}
+
+    def converted(self, convert: Callable[[Batch], T]) -> Iterator[T]:
+        calls = (
+            (ids, self._layout, kept, self._other_columns(ids), convert)
+            for ids, kept in zip(pieces(self._run_ids), self._shelf, strict=False)
+        )
+        for results in self._sharing.map(_convert_piece, calls):
+            yield from results
+
+    def _other_columns(self, ids: list[int]) -> dict[int, Sequence[Any]]:
+        """Tags, aliases and the values of `--at`, which only this process may know how to find."""
+        terms = list(self._others.values())
+        found = fetch_columns(self._sharing.database, ids, terms, plain=True)
+        for at, term in enumerate(terms):
+            if self._is_export and isinstance(term, TagTerm):
+                found[at] = [tags or None for tags in found[at]]
+        return dict(zip(self._others, found, strict=True))
+
+
+def _convert_piece(
+    database: ReadConnection,
+    run_ids: list[int],
+    layout: _Layout,
+    kept: bytes | None,
+    others: dict[int, Sequence[Any]],
+    convert: Callable[[Batch], T],
+) -> list[T]:
+    params, metrics = list(layout.params.values()), list(layout.metrics.values())
+    wanted = () if layout.has_every_key else (params, metrics)
+    packed, numbers = marshal.loads(kept) if kept else fetch_stored(database, run_ids, *wanted)
+    facts = [ColumnTerm(name, name) for name in layout.facts.values()]
+    whole = others | dict(zip(layout.facts, fetch_columns(database, run_ids, facts), strict=True))
+    width, results = len(whole) + len(params) + len(metrics), []
+    for start in range(0, len(run_ids), size := batch_size(width)):
+        ids = run_ids[start : start + size]
+        coded, nothing = param_columns(packed, ids, set(params)), (None,) * len(ids)
+        columns: dict[int, Column] = {at: own[start : start + size] for at, own in whole.items()}
+        columns |= {at: coded.get(key_id, nothing) for at, key_id in layout.params.items()}
+        for at, key_id in layout.metrics.items():
+            columns[at] = list(map(numbers[key_id].get, ids)) if key_id in numbers else nothing
+        results.append(convert([columns[at] for at in range(width)]))
+    return results

@@ -9,19 +9,20 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from itertools import chain, repeat
 from json.encoder import encode_basestring
 from types import NoneType
 from typing import Any, TextIO
 
-from runlens.answers.rows import FEWEST_IN_BATCH, Batch, Coded, Column, batches_of
+from runlens.answers.rows import FEWEST_IN_BATCH, Batch, Batches, Coded, Column, RowBatches
 from runlens.model.times import Moment
 from runlens.model.values import spell_float, strict_value
 from runlens.render.text import harmless
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_MAY_BE_FORMULA = re.compile("\0[ " + re.escape("".join(_FORMULA_STARTS)) + "]")  # after a NUL
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Spell = Callable[[Any], str]
@@ -87,8 +88,8 @@ def _json_texts(texts: Collection[str]) -> Iterable[str]:
 
 
 def _csv_texts(texts: Collection[str]) -> Iterable[str]:
-    joined, starts = "".join(texts), {text[:1] for text in texts}
-    is_plain = _quoted(joined) == joined and starts.isdisjoint((" ", *_FORMULA_STARTS))
+    joined = "\0" + "\0".join(texts)
+    is_plain = _quoted(joined) == joined and not _MAY_BE_FORMULA.search(joined)
     return texts if is_plain else map(_csv_cell, texts)
 
 
@@ -122,10 +123,10 @@ def _spelled(spell: Spell, spell_texts: SpellTexts, column: Column) -> list[str]
     if kinds <= {int, float, bool, NoneType}:
         return _numbers(column, spell, has_floats=float in kinds)
     if kinds <= {str, Moment, NoneType}:
-        texts = set(column) - {None}
-        spellings: dict[str | None, str] = dict(zip(texts, spell_texts(texts), strict=True))
-        spellings[None] = spell(None)
-        return list(map(spellings.__getitem__, column))
+        if NoneType not in kinds:
+            return list(spell_texts(column))
+        texts, null = iter(spell_texts([text for text in column if text is not None])), spell(None)
+        return [null if text is None else next(texts) for text in column]
     return list(map(spell, column))
 
 
@@ -138,39 +139,41 @@ def _woven(before: Sequence[str], cells: Sequence[list[str]], end: str) -> str:
     return "".join(parts)
 
 
-def _json_objects(columns: Sequence[str], batches: Iterable[Batch], end: str) -> Iterator[str]:
-    """For each batch, its rows as objects with `end` after each."""
-    places = {name: at for at, name in enumerate(columns)}  # an object has each name once
-    before = [f"{', ' if n else '{'}{encode_basestring(name)}: " for n, name in enumerate(places)]
-    for batch in batches:
-        cells = [_spelled(_json_cell, _json_texts, batch[at]) for at in places.values()]
-        yield _printable(_woven(before, cells, "}" + end))
+def _json_objects(columns: Sequence[str], end: str, batch: Batch) -> str:
+    """The rows as objects, with `end` after each."""
+    by_name = dict(zip(columns, batch, strict=True))  # an object has each name once
+    before = [f"{', ' if n else '{'}{encode_basestring(name)}: " for n, name in enumerate(by_name)]
+    cells = [_spelled(_json_cell, _json_texts, column) for column in by_name.values()]
+    return _printable(_woven(before, cells, "}" + end))
 
 
-def _write_json_lines(out: TextIO, columns: Sequence[str], batches: Iterable[Batch]) -> None:
-    for text in _json_objects(columns, batches, "\n"):
+def _csv_lines(is_screen: bool, batch: Batch) -> str:
+    spell = _csv_screen_cell if is_screen else _csv_cell
+    spell_texts = partial(map, spell) if is_screen else _csv_texts
+    rows = zip(*(_spelled(spell, spell_texts, column) for column in batch), strict=True)
+    # Readers skip an empty line, so a row of one empty cell has quotes.
+    return "\n".join([line or '""' for line in map(",".join, rows)]) + "\n"
+
+
+def _write_json_lines(out: TextIO, columns: Sequence[str], batches: Batches) -> None:
+    for text in batches.converted(partial(_json_objects, columns, "\n")):
         out.write(text)
 
 
-def _write_json(out: TextIO, columns: Sequence[str], batches: Iterable[Batch]) -> None:
+def _write_json(out: TextIO, columns: Sequence[str], batches: Batches) -> None:
     opening, between = "[\n ", ",\n "
-    for text in _json_objects(columns, batches, between):
+    for text in batches.converted(partial(_json_objects, columns, between)):
         out.write(opening)
         out.write(text.removesuffix(between))
         opening = between
     out.write("\n]\n" if opening == between else "[]\n")
 
 
-def _write_csv(out: TextIO, columns: Sequence[str], batches: Iterable[Batch]) -> None:
-    spelled = partial(_spelled, _csv_cell, _csv_texts)
-    if out.isatty():
-        spelled = partial(_spelled, _csv_screen_cell, partial(map, _csv_screen_cell))
-    # Readers skip an empty line, so a row of one empty cell has quotes.
-    empty = '""' if columns else ""
-    out.write((",".join(spelled(columns)) or empty) + "\n")
-    for batch in batches:
-        rows = zip(*map(spelled, batch), strict=True)
-        out.write("\n".join([line or empty for line in map(",".join, rows)]) + "\n")
+def _write_csv(out: TextIO, columns: Sequence[str], batches: Batches) -> None:
+    lines = partial(_csv_lines, out.isatty())
+    out.write(lines([[name] for name in columns]))
+    for text in batches.converted(lines):
+        out.write(text)
 
 
 WRITERS = {"json": _write_json, "jsonl": _write_json_lines, "csv": _write_csv}
@@ -179,4 +182,4 @@ WRITERS = {"json": _write_json, "jsonl": _write_json_lines, "csv": _write_csv}
 def write_rows(
     out: TextIO, format: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    WRITERS[format](out, columns, batches_of(rows, len(columns)))
+    WRITERS[format](out, columns, RowBatches(rows, len(columns)))

@@ -3,12 +3,12 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Annotated, Literal
 
-from runlens.answers.rows import Batch, Rows, values_of
+from runlens.answers.rows import Batches, RowBatches, Rows, rows_in, rows_of
 from runlens.cli import options
 from runlens.cli.options import (
     Db,
@@ -31,7 +31,8 @@ from runlens.query.cells import fetch_columns
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.unneeded import unsafe_to_delete
 from runlens.query.questions.ls import Listing
-from runlens.query.streaming import RUNS_AT_ONCE, cut, read_ahead
+from runlens.query.sharing import Sharing
+from runlens.query.streaming import pieces
 from runlens.render.data import WRITERS
 from runlens.render.text import one_line, plural
 
@@ -62,9 +63,11 @@ def ls(
         most = table_limit(limit, format, show_sql)
         return listing.rows(most, for_people=not show_sql, counted=not show_sql)
 
-    def stream(selection: Selection) -> tuple[list[str], Iterator[Batch]]:
+    def stream(selection: Selection, sharing: Sharing) -> tuple[list[str], Batches]:
         listing = Listing(selection, chosen, order)
-        return (["path"], _paths(listing, limit)) if format == "paths" else listing.stream(limit)
+        if format == "paths":
+            return ["path"], RowBatches(zip(_paths(listing, limit)), 1)
+        return listing.stream(sharing, limit)
 
     with Asker(db) as asker:
         if format not in ("table", "markdown") and not show_sql:
@@ -80,29 +83,42 @@ def ls(
 
 def _pour(
     selecting: AbstractContextManager[Selection],
-    stream: Callable[[Selection], tuple[list[str], Iterator[Batch]]],
-    write: Callable[[Sequence[str], Iterable[Batch]], None],
+    stream: Callable[[Selection, Sharing], tuple[list[str], Batches]],
+    write: Callable[[Sequence[str], Batches], None],
 ) -> list[str]:
     """Write the rows of one state of the index as they are read, and return their notes."""
-    with selecting as selection:
+    with selecting as selection, Sharing(selection.database) as sharing:
         selection.database.spare_memory()
-        columns, batches = stream(selection)
+        columns, batches = stream(selection, sharing)
         if not selection.database.holds_up_writers():
             write(columns, batches)
             return all_notes(selection)
         # A pager would keep every sync waiting, and a loop that tags each run would wait for itself.
-        batches, notes = read_ahead(batches), all_notes(selection)
+        batches, notes = _read_ahead(batches, len(columns)), all_notes(selection)
     write(columns, batches)
     return notes
 
 
-def _paths(listing: Listing, limit: int | None) -> Iterator[Batch]:
+def _read_ahead(batches: Batches, width: int) -> Batches:
+    """The same rows, all read before this returns. They wait on disk if they are many."""
+    import pickle
+
+    from runlens.system.spool import Spool
+
+    spool = Spool()
+    places = [
+        (spool.add(data), len(data)) for data in map(pickle.dumps, batches.converted(rows_of))
+    ]
+    return RowBatches((row for place in places for row in pickle.loads(spool.read(*place))), width)
+
+
+def _paths(listing: Listing, limit: int | None) -> Iterator[str]:
     """The paths that are safe to hand to another command. The selection gets notes on the others."""
     ids, selection = listing.ordered_ids(limit), listing.selection
     unsafe = unsafe_to_delete(selection.database, set(ids)) if selection.asks_for_unneeded else {}
     homeless, held_back = 0, Counter(unsafe.values())
-    for some in cut(ids, RUNS_AT_ONCE):
-        safe, (paths,) = [], fetch_columns(selection.database, some, listing.chosen)
+    for some in pieces(ids):
+        (paths,) = fetch_columns(selection.database, some, listing.chosen)
         for run_id, path in zip(some, paths, strict=True):
             if run_id in unsafe:
                 continue
@@ -111,16 +127,14 @@ def _paths(listing: Listing, limit: int | None) -> Iterator[Batch]:
             elif path.splitlines() != [path]:
                 held_back["a line break in its path would make two paths of it"] += 1
             else:
-                safe.append(path)
-        if safe:
-            yield [safe]
+                yield path
     if homeless:
         selection.notes.append(f"Left out {homeless:,} with no directory of their own.")
     selection.notes += [f"Held back {plural(n, 'folder')}: {why}." for why, n in held_back.items()]
 
 
-def _print_paths(_: Sequence[str], batches: Iterable[Batch]) -> None:
-    paths = (path for (column,) in batches for path in values_of(column))
+def _print_paths(_: Sequence[str], batches: Batches) -> None:
+    paths = (path for (path,) in rows_in(batches))
     if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
         print_lines(map(one_line, paths))
     else:

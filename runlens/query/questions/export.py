@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from runlens.answers.rows import Batch, TypedStream, batches_of, values_of
+from runlens.answers.rows import RowBatches, TypedStream
 from runlens.model.times import answered
 from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import BARE_COLUMNS, COLUMNS, ColumnTerm, ParamTerm, TagTerm
 from runlens.query.run_metrics import curve_key_ids
-from runlens.query.streaming import batches_from, packed_ids, pieces_of
-from runlens.store.reading import id_list
+from runlens.query.sharing import Sharing
+from runlens.query.streaming import RunBatches, packed_ids, pieces
+from runlens.store.reading import ReadConnection, id_list
 from runlens.store.views import View
 
 RUN_COLUMNS = tuple(name for name in BARE_COLUMNS if name not in ("config", "results"))
@@ -32,24 +34,40 @@ def view_table(selection: Selection, view: View) -> TypedStream:
     types = _stream_types(declared.values())
     rows = selection.database.stream(statement, sql.params)[1]
 
-    def batches() -> Iterator[Batch]:
-        for batch in batches_of(rows, len(types)):
-            columns = zip(types, batch, strict=True)
-            yield [list(map(answered, own)) if kind == "time" else own for kind, own in columns]
-
-    return TypedStream(list(declared), types, batches())
+    return TypedStream(list(declared), types, RowBatches(_with_times(types, rows), len(types)))
 
 
-def wide_table(selection: Selection, *, typed: bool) -> TypedStream:
+def _with_times(types: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    places = [at for at, kind in enumerate(types) if kind == "time"]
+
+    def with_times(stored: Sequence[Any]) -> list[Any]:
+        row = list(stored)
+        for at in places:
+            row[at] = answered(row[at])
+        return row
+
+    return map(with_times, rows) if places else rows
+
+
+def wide_table(selection: Selection, sharing: Sharing, *, typed: bool) -> TypedStream:
     """A row for each run, and a column for each param and metric.
 
     Finding the params' types takes a pass over them all. Unless `typed`, they are given as text.
     """
-    database, keys = selection.database, selection.keys
-    param_types = (
-        _param_types(selection) if typed else dict.fromkeys(_key_ids(selection, "rl_param"), "text")
-    )
-    metric_ids = _key_ids(selection, "rl_metric")
+    database, keys, sql = selection.database, selection.keys, selection.new_sql()
+    statement = f"SELECT r.id FROM runs r WHERE {selection.where(sql)} ORDER BY r.id"
+    run_ids = packed_ids(database, statement, sql.params)
+    sharing.expect(len(run_ids))
+    if selection.is_everything:
+        every = keys.known()
+        param_types = {each.id: "text" for each in every if each.is_param}
+        metric_ids = {each.id for each in every if each.is_stored_metric}
+    else:
+        metric_ids = {n for (n,) in _distinct(sharing, run_ids, "rl_metric", "key_id + 0")}
+        held = set() if typed else _distinct(sharing, run_ids, "rl_param", "key_id + 0")
+        param_types = {key_id: "text" for (key_id,) in held}
+    if typed:
+        param_types = _param_types(sharing, run_ids)
     if keys.picks:
         metric_ids |= curve_key_ids(database, id_list(keys.picks.runs))
     _add_aliases(selection, param_types, metric_ids)
@@ -69,21 +87,21 @@ def wide_table(selection: Selection, *, typed: bool) -> TypedStream:
     ]
     terms, types = zip(*typed_terms, strict=True)
 
-    def batches() -> Iterator[Batch]:
-        sql, tag = selection.new_sql(), len(RUN_COLUMNS)
-        statement = f"SELECT r.id FROM runs r WHERE {selection.where(sql)} ORDER BY r.id"
-        pieces = pieces_of(database, packed_ids(database, statement, sql.params))
-        for batch in batches_from(database, pieces, terms):
-            tags = [own or None for own in values_of(batch[tag])]
-            yield [*batch[:tag], tags, *batch[tag + 1 :]]
-
-    return TypedStream([term.label for term in terms], types, batches())
+    batches = RunBatches(sharing, run_ids, terms, is_export=True)
+    return TypedStream([term.label for term in terms], types, batches)
 
 
-def _key_ids(selection: Selection, table: str) -> set[int]:
-    sql = selection.new_sql()
-    statement = f"SELECT DISTINCT key_id FROM {table} WHERE {selection.among(sql, 'run_id')}"
-    return {key_id for (key_id,) in selection.database.rows(statement, sql.params)}
+def _distinct(sharing: Sharing, run_ids: Sequence[int], table: str, columns: str) -> set[Any]:
+    """With `key_id + 0` the planner keeps off the index on keys, by which it would seek each row."""
+    statements = (
+        (f"SELECT DISTINCT {columns} FROM {table} WHERE run_id IN ({id_list(ids)})",)
+        for ids in pieces(run_ids, 4000)
+    )
+    return {row for rows in sharing.map(_rows, statements) for row in rows}
+
+
+def _rows(database: ReadConnection, statement: str) -> list[Any]:
+    return database.rows(statement)
 
 
 def _add_aliases(selection: Selection, param_types: dict[int, str], metric_ids: set[int]) -> None:
@@ -99,9 +117,8 @@ def _add_aliases(selection: Selection, param_types: dict[int, str], metric_ids: 
         metric_ids.add(alias.id)
 
 
-def _param_types(selection: Selection) -> dict[int, str]:
+def _param_types(sharing: Sharing, run_ids: Sequence[int]) -> dict[int, str]:
     """The narrowest type that holds every value of each param exactly."""
-    sql = selection.new_sql()
     kinds: dict[int, set[int]] = defaultdict(set)
     # The widest integer of each key: 0 fits a float, 1 fits only an int64, and 2 fits neither.
     widest: dict[int, int] = defaultdict(int)
@@ -109,11 +126,8 @@ def _param_types(selection: Selection) -> dict[int, str]:
         f"CASE WHEN type <> {INT} OR abs(num) < {EXACT_LIMIT} THEN 0 "
         f"WHEN abs(num) / 2 < {2**62} THEN 1 ELSE 2 END"
     )
-    # The "+ 0" keeps the planner from the index on keys, by which it would look up every row.
-    for key_id, kind, own_width in selection.database.rows(
-        f"SELECT DISTINCT key_id + 0, type, {width} FROM rl_param "
-        f"WHERE {selection.among(sql, 'run_id')}",
-        sql.params,
+    for key_id, kind, own_width in _distinct(
+        sharing, run_ids, "rl_param", f"key_id + 0, type, {width}"
     ):
         kinds[key_id] |= {kind} - {NULL}
         widest[key_id] = max(widest[key_id], own_width)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
 
-from runlens.answers.rows import Batch, Rows, hints_of, rows_in
+from runlens.answers.rows import Batches, Rows, hints_of, rows_in
 from runlens.model.status import Status
 from runlens.query.cells import ByKey, comparable, fetch_cells, fetch_params
 from runlens.query.data_columns import data_columns
@@ -19,8 +19,9 @@ from runlens.query.globs import resolve_columns
 from runlens.query.naming import namings
 from runlens.query.run_metrics import all_metrics
 from runlens.query.sampling import sample_of, spread
+from runlens.query.sharing import Sharing
 from runlens.query.statement import Sql, limit_clause, quote_name
-from runlens.query.streaming import Piece, batches_from, kept_pieces, packed_ids, pieces_of
+from runlens.query.streaming import RunBatches, Shelf, packed_ids
 from runlens.store.reading import id_list
 
 _FOR_PEOPLE = ("name", "status", "started_at", "duration_s")
@@ -139,24 +140,21 @@ class Listing:
         """`is_whole` says that these are all the selected runs, so that no others are sampled."""
         if for_people:
             return self._for_people(ids, is_whole)
-        columns, batches = self._batches(ids, spools=False)
-        rows = Rows(columns, rows_in(columns, batches))
+        columns, batches = self._batches(Sharing(self.database), ids)
+        rows = Rows(columns, (dict(zip(columns, row, strict=True)) for row in rows_in(batches)))
         rows.sql = self._public_sql(self.shown)
         return rows
 
-    def stream(self, limit: int | None) -> tuple[list[str], Iterator[Batch]]:
+    def stream(self, sharing: Sharing, limit: int | None) -> tuple[list[str], Batches]:
         """The columns that `rows` has for programs, and their values a batch at a time."""
-        return self._batches(self.ordered_ids(limit), spools=True)
+        ids = self.ordered_ids(limit)
+        sharing.expect(len(ids))
+        return self._batches(sharing, ids)
 
-    def _batches(self, ids: Sequence[int], *, spools: bool) -> tuple[list[str], Iterator[Batch]]:
-        pieces: Iterable[Piece]
-        if self.chosen:
-            pieces, self.shown = pieces_of(self.database, ids, self.chosen), self.chosen
-        else:
-            # No row can be written until all have been seen, since they decide the columns.
-            pieces = kept_pieces(self.database, ids, spools=spools)
-            self.shown = self._all_columns(pieces)
-        return [term.label for term in self.shown], batches_from(self.database, pieces, self.shown)
+    def _batches(self, sharing: Sharing, ids: Sequence[int]) -> tuple[list[str], Batches]:
+        shelf = Shelf()
+        self.shown = self.chosen or self._all_columns(sharing, ids, shelf)
+        return [term.label for term in self.shown], RunBatches(sharing, ids, self.shown, shelf)
 
     def _for_people(self, ids: list[int], is_whole: bool) -> Rows:
         terms, droppable, fetched = self.chosen, list[str](), None
@@ -205,10 +203,10 @@ class Listing:
         tested = [term for term in self.selection.terms if isinstance(term, KeyedTerm)]
         return [*(term for term, _ in self.order), *tested]
 
-    def _all_columns(self, pieces: Iterable[Piece]) -> list[Term]:
+    def _all_columns(self, sharing: Sharing, ids: Sequence[int], shelf: Shelf) -> list[Term]:
         """For programs: every param that varies among the rows, and every metric."""
         fixed = [ColumnTerm(name, name) for name in _FOR_PROGRAMS]
-        keyed = data_columns(self.selection.keys, pieces)
+        keyed = data_columns(self.selection.keys, sharing, ids, shelf)
         return _unique([*fixed, *self._asked(), *keyed, self._label()])
 
     def _telling_columns(
