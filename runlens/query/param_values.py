@@ -37,13 +37,8 @@ def read_values(
     return found
 
 
-def read_sums(
-    database: ReadConnection, run_ids: Sequence[int], without: Collection[int]
-) -> dict[int, int]:
-    """For each run, a number that it shares with the runs whose params are equal but for some keys.
-
-    It is 0 for a run with no other params. Only the keys that it is `without` are read.
-    """
+def read_sums(database: ReadConnection, run_ids: Sequence[int]) -> dict[int, int]:
+    """For each run, a number that it shares with the runs of equal params, or 0 if it has none."""
     sums, joined = dict.fromkeys(run_ids, 0), database.dialect.joined_ids
     test = f"run_id IN ({id_list(run_ids)})"
     ((runs, totals),) = database.rows(
@@ -51,7 +46,15 @@ def read_sums(
     )
     if runs:
         sums.update(zip(json.loads(f"[{runs}]"), json.loads(f"[{totals}]"), strict=True))
-    for key_id, own, values in _columns(database, run_ids, without):
+    return sums
+
+
+def sums_without(
+    database: ReadConnection, sums: dict[int, int], key_ids: Collection[int]
+) -> dict[int, int]:
+    """The runs' sums as if they lacked these keys."""
+    sums = dict(sums)
+    for key_id, own, values in _columns(database, list(sums), key_ids):
         hashes = {value: param_hash(key_id, *value) for value in set(values)}
         for run, value in zip(own, values, strict=True):
             sums[run] = (sums[run] - hashes[value]) & SUM_MASK

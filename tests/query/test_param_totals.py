@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from runlens.query.population import ordering, variation
-from runlens.query.questions import group
+from runlens.query.questions import group_statement
 from runlens.store import param_totals
 from runlens.store.location import locate
 from runlens.store.opening import open_for_writing
@@ -36,7 +36,7 @@ def test_groups_are_those_of_their_sql_however_few_are_worked_out(odd, monkeypat
         assert [[row[name] for name in figures] for row in odd.sql(rows.sql)] == [
             [row[name] for name in figures] for row in rows
         ]
-    monkeypatch.setattr(group, "_FEW_GROUPS", 0)
+    monkeypatch.setattr(group_statement, "_FEW_GROUPS", 0)
     monkeypatch.setattr(ordering, "_FEW_ENOUGH", 0)
     monkeypatch.setattr(variation, "_FEW_RUNS", 0)
     for options, rows in zip(asked, whole, strict=True):

@@ -47,7 +47,7 @@ class Mixtures:
             _differing("source", "runs of several sources", "--by source splits them"),
         ]
         named = {term.identity for term in population.named}
-        may_repeat = of_seeds and not population.latest
+        may_repeat = of_seeds and population.may_repeat_a_seed
         if may_repeat and any(term.identity not in named for term in population.seeds):
             advice = "--latest keeps each seed's newest run"
             if not population.over:

@@ -15,7 +15,15 @@ from runlens.query.cells import fetch_cells
 from runlens.query.filter.alias_terms import recorded_keys
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import ParamTerm, Term, ordered, param_identity
-from runlens.query.param_values import Counts, Values, count_values, ids_of, read_sums, read_values
+from runlens.query.param_values import (
+    Counts,
+    Values,
+    count_values,
+    ids_of,
+    read_sums,
+    read_values,
+    sums_without,
+)
 from runlens.query.population.echoes import Echoes, RunFacts, Texts, may_echo
 from runlens.query.population.ordering import places_by, values_under
 from runlens.query.population.start_times import times_in
@@ -83,6 +91,23 @@ class Configurations:
                 self._variations[key_id] = variation
 
     @cached_property
+    def _sums(self) -> dict[int, int]:
+        return read_sums(self._database, self._run_ids)
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the runs of a group differ in no params but the seeds."""
+        terms = (*self._seeds, *self._apart, *self.varying)
+        return not self.ignored and all(type(term) is ParamTerm for term in terms)
+
+    @cached_property
+    def may_repeat_a_seed(self) -> bool:
+        """False if the sums show that no group has a seed twice, which spares looking seeds up."""
+        if self.sums_tell_seeds or (self._is_plain and len(self._seeds) == 1):
+            return len(set(self._sums.values())) < len(self._sums)
+        return True
+
+    @cached_property
     def sums_tell_seeds(self) -> bool:
         """Whether every run has a seed, and two of a group have the same just if their sums are equal.
 
@@ -91,8 +116,7 @@ class Configurations:
         runs, null = len(self._run_ids), (NULL, "null")
         everywhere = [own for own in self._seed_counts.values() if sum(own.values()) == runs]
         return (
-            all(type(term) is ParamTerm for term in (*self._seeds, *self._apart, *self.varying))
-            and not self.ignored
+            self._is_plain
             and any(null not in own for own in everywhere)
             and all(own in everywhere for own in self._seed_counts.values() if null in own)
         )
@@ -147,7 +171,7 @@ class Configurations:
         without = {key_id for term in left_out for key_id in recorded_keys(term)}
         renamed = [term for term in self._recorded if term.key_id in self._aliases]
         without |= {term.key_id for term in (*self.ignored, *renamed)}
-        marks: dict[int, object] = {**read_sums(self._database, self._run_ids, without)}
+        marks: dict[int, object] = {**sums_without(self._database, self._sums, without)}
         if renamed:
             text = self._texts(renamed, self._values(renamed, self._run_ids))
             marks = {run: (total, text(run)) for run, total in marks.items()}

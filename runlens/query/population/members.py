@@ -244,6 +244,10 @@ class Population:
             return [*keys, f"CAST({self._variant('r.id', sql.value)[1]} AS integer)"]
         return keys + (["variant.column2"] if self.variants else [])
 
+    @property
+    def may_repeat_a_seed(self) -> bool:
+        return not self.latest and (self.judged is None or self.judged.may_repeat_a_seed)
+
     def seed(self, sql: Sql) -> str:
         """A value that is equal for a group's runs of one seed, and NULL for a run that has none."""
         if self.judged and self.judged.sums_tell_seeds and not sql.public:

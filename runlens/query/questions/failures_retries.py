@@ -7,7 +7,7 @@ from typing import Any
 
 from runlens.model.worth import names_the_run
 from runlens.query.filter.selection import Selection
-from runlens.query.param_values import ids_of, read_sums
+from runlens.query.param_values import ids_of, read_sums, sums_without
 from runlens.query.questions.failures_suspects import tally
 from runlens.query.sampling import spread
 from runlens.store.reading import id_list
@@ -32,7 +32,7 @@ def later_completions(selection: Selection, failed: Mapping[int, Any]) -> dict[i
     tallies = tally(database, spread(list(failed), _SAMPLED) + spread(complete, _SAMPLED))
     keys = selection.keys.known(tallies)
     own = [each.id for each in keys if names_the_run(tallies[each.id].spread(each.key))]
-    sums = read_sums(database, sorted([*failed, *complete]), own)
+    sums = sums_without(database, read_sums(database, sorted([*failed, *complete])), own)
     # Runs with no params are not known to be alike.
     shared = {sums[run] for run in failed}.intersection(map(sums.get, complete)) - {0}
     candidates = [run for run, total in sums.items() if total in shared]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from runlens.model.status import Status
 from runlens.query.filter.conditions import any_of
-from runlens.query.filter.terms import Term
+from runlens.query.filter.terms import MetricTerm, Term
 from runlens.query.population import Population
 from runlens.query.population.caveats import Mixtures
 from runlens.query.population.members import GIVING_METRICS
@@ -88,7 +88,7 @@ class Candidates:
             sample, text, scored, score, diverged, measured, repeats = row[width : width + _BRIEF]
             giving, unfinished = parts[text]
             score = math.nan if scored and score is None else score  # see `_defined`
-            has_results = bool(scored or diverged or measured)
+            has_results = bool(measured or diverged)
             self.all.append(
                 Candidate(
                     row[:width], sample, scored, score, giving, diverged, unfinished, has_results
@@ -118,24 +118,31 @@ class Candidates:
         columns += self._reported(sql) if with_reports else []
         rows = population.database.rows(
             f"WITH chosen AS {chosen} SELECT {', '.join(columns)} FROM chosen "
-            f"GROUP BY {', '.join(keys)}",
+            f"GROUP BY {', '.join(reversed(keys))}",  # a configuration's number is quickest to sort
             sql.params,
         )
         return list(map(tuple, rows))
 
     def _per_run(self, sql: Sql, with_reports: bool) -> list[str]:
         population = self._population
-        values = [term.number(sql) for term in self._metrics]
         score = self._score.number(sql) if self._score else "CAST(NULL AS double precision)"
         diverged = "CASE WHEN r.id IN (SELECT run_id FROM rl_divergence) THEN 1 END"
-        measured = any_of([f"{value} IS NOT NULL" for value in values])
+        # A subquery is run only for the few runs with no score, where a join is for all.
+        having = [
+            term.exists(sql, "p.value IS NOT NULL")
+            if type(term) is MetricTerm and not with_reports
+            else f"{term.number(sql)} IS NOT NULL"
+            for term in self._metrics
+        ]
+        measured = f"CASE WHEN {score} IS NOT NULL THEN 1 WHEN {any_of(having)} THEN 1 END"
         columns = [
             f"{population.measured(score)} AS score",
             f"{population.measured(diverged)} AS diverged",
-            f"{population.measured(f'CASE WHEN {measured} THEN 1 END')} AS measured",
-            f"{population.seed(sql)} AS seed",
+            f"{population.measured(measured)} AS measured",
         ]
+        columns += [f"{population.seed(sql)} AS seed"] if population.may_repeat_a_seed else []
         if with_reports:
+            values = [term.number(sql) for term in self._metrics]
             columns += [f"{population.measured(v)} AS v{at}" for at, v in enumerate(values)]
             columns += self._mixtures.columns(sql)
         return columns
@@ -148,7 +155,7 @@ class Candidates:
             sql.dialect.mean("score"),
             "count(diverged)",
             "count(measured)",
-            "count(seed) - count(DISTINCT seed)",
+            "count(seed) - count(DISTINCT seed)" if self._population.may_repeat_a_seed else "0",
         ]
 
     def _reported(self, sql: Sql) -> list[str]:
