@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 
@@ -12,33 +13,64 @@ from runlens.cli import COMMANDS, build_app
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 MARK = "<!-- Written by `make docs` from the commands' own help. -->\n"
+SHARED_FROM = 4  # an option that so many commands have alike is described once
 
 
-def _describe(name: str, command: Any) -> Iterator[str]:
-    context = typer.Context(command, info_name=name)
+class Option(NamedTuple):
+    name: str
+    flags: str
+    meaning: str
+
+
+def _commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
+    yield name, command
+    for child_name, child in getattr(command, "commands", {}).items():
+        if child_name != "list":
+            yield from _commands(f"{name} {child_name}", child)
+
+
+def _options(command: Any) -> Iterator[Option]:
+    for param in command.params:
+        if param.opts[0].startswith("-") and param.name != "db":
+            flags, meaning = param.get_help_record(typer.Context(command))
+            yield Option(param.opts[0], flags, " ".join(meaning.split()))
+
+
+def _table(options: list[Option]) -> Iterator[str]:
+    if options:
+        yield "\n| Option | Meaning |\n|---|---|\n"
+    for option in options:
+        cells = (f"`{option.flags}`", option.meaning)
+        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
+
+
+def _describe(name: str, command: Any, shared: list[Option]) -> Iterator[str]:
     pieces = [
         piece.replace("{", "").replace("}", "")
-        for piece in command.collect_usage_pieces(context)
+        for piece in command.collect_usage_pieces(typer.Context(command, info_name=name))
         if piece != "[OPTIONS]"
     ]
     yield f"\n### {' '.join([name, *pieces])}\n\n{' '.join(command.help.split())}\n"
-    options = [param for param in command.params if param.opts[0].startswith("-")]
-    records = [param.get_help_record(context) for param in options if param.name != "db"]
-    if records:
-        yield "\n| Option | Meaning |\n|---|---|\n"
-    for flags, meaning in records:
-        cells = (f"`{flags}`", " ".join(meaning.split()))
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
-    for child_name, child in getattr(command, "commands", {}).items():
-        if child_name != "list":
-            yield from _describe(f"{name} {child_name}", child)
+    options = list(_options(command))
+    if names := [f"`{option.name}`" for option in shared if option in options]:
+        yield f"Shared options: {', '.join(names)}.\n"
+    yield from _table([option for option in options if option not in shared])
+
+
+def _reference() -> Iterator[str]:
+    group: Any = typer.main.get_command(build_app())
+    commands = [each for name in COMMANDS for each in _commands(name, group.commands[name])]
+    uses = Counter(option for _, command in commands for option in _options(command))
+    shared = [option for option, count in uses.most_common() if count >= SHARED_FROM]
+    yield "\nEvery command takes `--db`. These options are shared by the commands that name them.\n"
+    yield from _table(shared)
+    for name, command in commands:
+        yield from _describe(name, command, shared)
 
 
 def commands_page() -> str:
-    group: Any = typer.main.get_command(build_app())
     introduction = (DOCS / "commands.md").read_text(encoding="utf-8").partition(MARK)[0]
-    reference = (text for name in COMMANDS for text in _describe(name, group.commands[name]))
-    return introduction + MARK + "".join(reference)
+    return introduction + MARK + "".join(_reference())
 
 
 def main() -> None:

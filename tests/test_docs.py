@@ -4,12 +4,29 @@ import shlex
 import pytest
 
 from scripts import write_docs
-from tests.support.commands import run_process
+from tests.support.commands import REPOSITORY, run_process
+from tests.support.tree import Tree
 
 
 def code_blocks(page, language):
     text = (write_docs.DOCS / page).read_text(encoding="utf-8")
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    broken = []
+    for page in [REPOSITORY / "README.md", *write_docs.DOCS.rglob("*.md")]:
+        for link in re.findall(r"\]\((?!https?:)(\S+?)\)", page.read_text(encoding="utf-8")):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append((page.name, link))
+    assert broken == []
 
 
 def test_the_command_reference_is_current():
@@ -29,10 +46,12 @@ def test_an_example_query_finds_runs(tree, index, query):
 
 def test_other_tools_read_the_index_as_the_docs_say(tree, cli, program):
     tree.run("a", result={"loss": 0.5})
-    cli.bare("sync", tree.root)
+    other = Tree(tree.root.with_name("other"))
+    other.run("a", result={"loss": 0.25})
+    cli.bare("sync", tree.root, other.root)
     (script,) = code_blocks("export.md", "python")
     names = {}
     exec(script, names)
-    assert names["wide"].loc["a", "loss"] == 0.5
+    assert sorted(names["wide"].xs("a", level="name")["loss"]) == [0.25, 0.5]
     (line,) = (text for text in code_blocks("export.md", "sh") if text.startswith("sqlite3"))
-    assert run_process(*shlex.split(line)[1:], program=[program("sqlite3")]).out == "complete|1\n"
+    assert run_process(*shlex.split(line)[1:], program=[program("sqlite3")]).out == "complete|2\n"
