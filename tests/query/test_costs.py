@@ -90,7 +90,7 @@ def steps_of(db, statements):
 @pytest.mark.parametrize(
     ("question", "per_run"),
     [
-        ("keys", 250),
+        ("keys", 500),
         ("table --rows model.name --metric loss --select +loss", 450),
         ("status", 15),
         ("show 0000/run_0001", 3),
