@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from operator import index
 from typing import Any
 
 from runlens.store.dialect import Dialect
@@ -84,4 +85,4 @@ class ReadConnection(ABC):
 
 def id_list(ids: Iterable[int]) -> str:
     """Integers for `IN (...)`, written out because there may be more than can be bound."""
-    return ",".join(map(int.__repr__, ids)) or "NULL"
+    return ",".join(map(str, map(index, ids))) or "NULL"
