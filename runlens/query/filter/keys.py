@@ -260,7 +260,8 @@ class Keys:
             return period
         if label == "label":  # a user's own key of this name comes first
             return ColumnTerm(label, label)
-        hint = suggestion(rest if kind else label, self.labels())
+        columns = [f"run.{label}"] if label in COLUMNS else []
+        hint = suggestion(rest if kind else label, columns or self.labels())
         if kind is None:
             raise UsageError(f"no run has the key {label}{hint or '; `runlens keys` lists them'}")
         self.notes.append(f"no run has {label}{hint}")

@@ -47,6 +47,13 @@ def _has_words(node: Node | None) -> bool:
     return _has_words(node.operand) if isinstance(node, Not) else isinstance(node, Call)
 
 
+# Finds a row unless some run's status is unknown and none is complete.
+_ANY_SIGN_OF_COMPLETION = """
+    SELECT 1 WHERE EXISTS (SELECT 1 FROM rl_run WHERE status = 'complete')
+        OR NOT EXISTS (SELECT 1 FROM rl_run WHERE status = 'unknown')"""
+_NONE_COMPLETE = "no run is complete: where a tool does not record how a run ended, it is unknown"
+
+
 class Selection:
     """A filter, ready to go into any statement that calls the `runs` view `r`."""
 
@@ -244,6 +251,8 @@ class Selection:
             lists = f"SELECT 1 FROM runs r WHERE {term.exists(sql, sql.type_in('list'))}"
             warning = f"{term.label} is a list in no run; = and contains test other values"
             self._warn_if_none(lists, sql.params, warning)
+        if term.is_column("status") and any(v.text == "complete" for v in condition.values):
+            self._warn_if_none(_ANY_SIGN_OF_COMPLETION, {}, _NONE_COMPLETE)
         return term
 
     def _run_id(self, ref: str) -> int:
