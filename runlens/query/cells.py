@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -47,6 +48,11 @@ def table_of(database: ReadConnection, sql: str, params: Params | None = None) -
         for row in rows:
             row[column] = answered(row[column])
     return rows
+
+
+def packed_ids(database: ReadConnection, statement: str, params: Params) -> Sequence[int]:
+    """The ids that a statement selects, in eight bytes each."""
+    return array("q", (run_id for (run_id,) in database.stream(statement, params)[1]))
 
 
 def take_column(rows: Rows[Any], column: str) -> list[Any]:

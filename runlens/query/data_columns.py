@@ -7,15 +7,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from runlens.model.values import decode_param
 from runlens.query.cells import ByKey, comparable, fetch_metrics, fetch_params
 from runlens.query.filter.curve_terms import CurveTerm
 from runlens.query.filter.keys import Keys, Known
+from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import ParamTerm, Term
 from runlens.query.packed_params import distinct_values, key_counts
 from runlens.query.run_metrics import curve_key_ids, only_on_request, with_computed
 from runlens.query.sharing import Sharing
 from runlens.query.streaming import Shelf, fetch_stored, pieces
+from runlens.store.param_totals import decode_counts
 from runlens.store.reading import ReadConnection, id_list
+
+_FEW_RUNS = 500  # are read sooner than a large index is counted
 
 
 def _look_at(database: ReadConnection, run_ids: list[int], settled: set[int]) -> tuple[Any, ...]:
@@ -28,9 +33,9 @@ def _look_at(database: ReadConnection, run_ids: list[int], settled: set[int]) ->
 
 
 class _Tally:
-    """How many runs have each key, and which params differ, added up a piece at a time."""
+    """How many runs have each key, and which params differ."""
 
-    def __init__(self, keys: Keys, sharing: Sharing, run_ids: Sequence[int], shelf: Shelf) -> None:
+    def __init__(self, keys: Keys, run_ids: Sequence[int]) -> None:
         self._keys, self._run_ids = keys, run_ids
         self.params: Counter[int] = Counter()
         self.metrics: Counter[int] = Counter()
@@ -38,14 +43,39 @@ class _Tally:
         self._with_params = 0
         self._firsts: dict[int, Any] = {}
         self._differing: set[int] = set()
-        calls = ((ids, self._differing) for ids in pieces(run_ids))
+
+    def read_runs(self, sharing: Sharing, shelf: Shelf) -> None:
+        calls = ((ids, self._differing) for ids in pieces(self._run_ids))
         for stored, with_params, params, values, metrics in sharing.map(_look_at, calls):
             shelf.add(stored)
             self._with_params += with_params
             self.params.update(params)
             self._see(values)
             self.metrics.update(metrics)
-        for ids in pieces(run_ids) if keys.picks else ():
+
+    def read_totals(self) -> None:
+        """The same for all the runs of the index, from what the sync has counted."""
+        database = self._keys.database
+        self._with_params = database.value("SELECT count(*) FROM rl_param_sum")
+        for key_id, counts in database.rows("SELECT key_id, counts FROM rl_param_count"):
+            if counts is None:
+                own = f"FROM rl_param WHERE key_id = {key_id:d}"
+                runs = database.value(f"SELECT count(*) {own}")
+                # No more than three texts are one value: 0, 0.0 and -0.0.
+                values = database.rows(f"SELECT DISTINCT type, text {own} LIMIT 4")
+            else:
+                by_value = decode_counts(counts)
+                runs, values = sum(by_value.values()), list(by_value)[:4]
+            self.params.update({key_id: runs} if runs else {})
+            self._see((key_id, decode_param(*value)) for value in values)
+        self.metrics.update(
+            dict(database.rows("SELECT key_id, count(*) FROM rl_metric GROUP BY 1"))
+        )
+
+    def resolve(self) -> None:
+        """Count what aliases and the keys of curves mean, in the place of what is stored."""
+        keys = self._keys
+        for ids in pieces(self._run_ids) if keys.picks else ():
             self.metrics.update(dict.fromkeys(curve_key_ids(keys.database, id_list(ids)), 0))
         self._merge_params()
         self._compute_metrics()
@@ -91,9 +121,17 @@ def _counts(by_key: ByKey) -> dict[int, int]:
     return {key_id: len(by_run) for key_id, by_run in by_key.items()}
 
 
-def data_columns(keys: Keys, sharing: Sharing, run_ids: Sequence[int], shelf: Shelf) -> list[Term]:
-    """Every param that varies and every metric, the commonest first. What it reads is shelved."""
-    tally = _Tally(keys, sharing, run_ids, shelf)
+def data_columns(
+    selection: Selection, sharing: Sharing, run_ids: Sequence[int], shelf: Shelf
+) -> list[Term]:
+    """Every param that varies and every metric, the commonest first. Runs that it reads are shelved."""
+    keys = selection.keys
+    tally = _Tally(keys, run_ids)
+    if len(run_ids) > _FEW_RUNS and selection.is_everything and len(run_ids) == selection.count():
+        tally.read_totals()
+    else:
+        tally.read_runs(sharing, shelf)
+    tally.resolve()
     known = keys.known({*tally.params, *tally.metrics})
     varied = [k.term(ParamTerm) for k in known if k.id in tally.params and tally.varies(k.id)]
     hidden = only_on_request(keys, known)

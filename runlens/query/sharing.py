@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _FEWEST_RUNS = 8000  # fewer are read before a helper has started
-_MOST_HELPERS = 4  # each has a connection, and for Parquet 100 MB of its own
+_MOST_HELPERS = 4  # each has a connection of its own
 
 
 class Sharing:

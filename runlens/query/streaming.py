@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import marshal
 import weakref
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, TypeVar
@@ -14,18 +13,13 @@ from runlens.query.cells import ByKey, fetch_columns, fetch_metrics
 from runlens.query.filter.terms import ColumnTerm, MetricTerm, ParamTerm, TagTerm, Term
 from runlens.query.packed_params import Packed, fetch_packed, param_columns
 from runlens.query.sharing import Sharing
-from runlens.store.reading import Params, ReadConnection
+from runlens.store.reading import ReadConnection
 
 T = TypeVar("T")
 
 RUNS_AT_ONCE = 500
 
 Stored = tuple[Packed, ByKey]  # the params and metrics of a piece's runs
-
-
-def packed_ids(database: ReadConnection, statement: str, params: Params) -> Sequence[int]:
-    """The ids that a statement selects, in eight bytes each."""
-    return array("q", (run_id for (run_id,) in database.stream(statement, params)[1]))
 
 
 def pieces(run_ids: Sequence[int], size: int | None = None) -> Iterator[list[int]]:

@@ -22,12 +22,25 @@ def write_parquet(path: str, table: TypedStream) -> None:
         raise RunlensError(
             "Parquet needs pyarrow: pip install pyarrow, or runlens with its `parquet` extra"
         ) from None
-    schema = arrow.schema(zip(table.columns, map(_arrow_type, table.types), strict=True))
+    types = {
+        "int": arrow.int64(),
+        "float": arrow.float64(),
+        "bool": arrow.bool_(),
+        "text": arrow.string(),
+        "time": arrow.timestamp("ms", tz="UTC"),
+    }
+    schema = arrow.schema(zip(table.columns, map(types.get, table.types), strict=True))
+
+    def array(kind: str, values: Sequence[Any]) -> Any:
+        if kind == "time":
+            return arrow.array(values, types["text"]).cast(types[kind])
+        return arrow.array(values, types[kind])
+
     group_rows = max(_GROUP_CELLS // len(table.columns), 500)
     with parquet.ParquetWriter(path, schema) as writer:
         group: list[Any] = []
-        for batch in table.batches.converted(partial(_record_batch, table.columns, table.types)):
-            group.append(batch)
+        for cells in table.batches.converted(partial(_cells, table.types)):
+            group.append(arrow.record_batch(list(map(array, table.types, cells)), schema=schema))
             if sum(map(len, group)) >= group_rows:
                 writer.write_table(arrow.Table.from_batches(group))
                 group.clear()
@@ -35,27 +48,18 @@ def write_parquet(path: str, table: TypedStream) -> None:
             writer.write_table(arrow.Table.from_batches(group))
 
 
-def _arrow_type(kind: str) -> Any:
-    import pyarrow as arrow
+def _cells(kinds: Sequence[str], batch: Batch) -> list[Sequence[Any]]:
+    """Plain values, which pickle fast. A helper that made arrays would first have to load pyarrow."""
 
-    if kind == "time":
-        return arrow.timestamp("ms", tz="UTC")
-    return arrow.type_for_alias(
-        {"int": "int64", "float": "float64", "text": "string"}.get(kind, kind)
-    )
+    def plain(kind: str, column: Column) -> Sequence[Any]:
+        convert = {"text": _as_texts, "time": _as_times}.get(kind, list)
+        return column.through(convert) if isinstance(column, Coded) else convert(column)
+
+    return list(map(plain, kinds, batch))
 
 
-def _record_batch(columns: Sequence[str], kinds: Sequence[str], batch: Batch) -> Any:
-    import pyarrow as arrow
-
-    def array(kind: str, column: Column) -> Any:
-        if kind == "time":
-            return arrow.array(column, arrow.string()).cast(_arrow_type(kind))
-        convert = _as_texts if kind == "text" else list
-        values = column.through(convert) if isinstance(column, Coded) else convert(column)
-        return arrow.array(values, _arrow_type(kind))
-
-    return arrow.record_batch(list(map(array, kinds, batch)), names=list(columns))
+def _as_times(values: Sequence[Any]) -> Sequence[str | None]:
+    return [value and str(value) for value in values]
 
 
 def _as_texts(values: Sequence[Any]) -> Sequence[str | None]:

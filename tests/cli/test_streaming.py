@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 
 from runlens.model.errors import RunlensError
-from runlens.query import sharing, streaming
+from runlens.query import data_columns, sharing, streaming
 from runlens.system import helpers
 from tests.support.commands import strict_loads
 
@@ -40,6 +40,23 @@ def test_all_the_pieces_decide_the_columns(cli, index):
     assert rows == index.runs()
     assert cli("alias", "lr", "rate").status == 0
     assert list(cli("ls", "-f", "json").json()[0])[11:] == ["loss", "rare", "label"]
+
+
+def test_the_totals_of_a_sync_give_the_same_columns(cli, tree, index, monkeypatch, statements):
+    for n in range(RUNS):
+        unlisted = {"long": "x" * 5000, "longer": f"{n}" * 5000, "wide": 2**53 if n else "x" * 5000}
+        tree.run(f"r{n}", {"zero": [0, 0.0, -0.0][n % 3], **unlisted}, {"loss": n})
+    index.sync(tree.root)
+    tree.run("r0", {"zero": 0, "long": "x" * 5000, "wide": 0.5})
+    index.sync(tree.root)
+    expected = cli("ls", "-f", "json").json()
+    assert list(expected[0])[8:] == ["wide", "longer", "loss", "label"]
+    monkeypatch.setattr(data_columns, "_FEW_RUNS", 0)
+    assert cli("ls", "-f", "json").json() == expected
+    assert any("rl_param_count" in sql for sql, _ in statements)
+    assert cli("export", "-o", "runs.parquet").status == 0
+    schema = parquet.read_schema("runs.parquet")
+    assert [str(schema.field(name).type) for name in ("zero", "wide")] == ["double", "string"]
 
 
 def test_no_two_rows_share_a_list(index):

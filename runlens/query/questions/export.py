@@ -8,16 +8,20 @@ from typing import Any
 
 from runlens.answers.rows import RowBatches, TypedStream
 from runlens.model.times import answered
-from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL
+from runlens.model.values import BOOL, EXACT_LIMIT, FLOAT, INT, NULL, as_float
+from runlens.query.cells import packed_ids
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import BARE_COLUMNS, COLUMNS, ColumnTerm, ParamTerm, TagTerm
 from runlens.query.run_metrics import curve_key_ids
 from runlens.query.sharing import Sharing
-from runlens.query.streaming import RunBatches, packed_ids, pieces
+from runlens.query.streaming import RunBatches, pieces
+from runlens.store.param_totals import decode_counts
 from runlens.store.reading import ReadConnection, id_list
 from runlens.store.views import View
 
 RUN_COLUMNS = tuple(name for name in BARE_COLUMNS if name not in ("config", "results"))
+_INTEGER_LIMITS = (EXACT_LIMIT, 2**63)  # of a float column, and of an integer column
+_FEW_KEYS = 8  # are sought in a run sooner than all its params are read
 
 
 def _stream_types(declared: Iterable[str]) -> list[str]:
@@ -52,7 +56,7 @@ def _with_times(types: Sequence[str], rows: Iterator[Sequence[Any]]) -> Iterator
 def wide_table(selection: Selection, sharing: Sharing, *, typed: bool) -> TypedStream:
     """A row for each run, and a column for each param and metric.
 
-    Finding the params' types takes a pass over them all. Unless `typed`, they are given as text.
+    Finding the params' types may take a pass over them all. Unless `typed`, they are given as text.
     """
     database, keys, sql = selection.database, selection.keys, selection.new_sql()
     statement = f"SELECT r.id FROM runs r WHERE {selection.where(sql)} ORDER BY r.id"
@@ -67,7 +71,9 @@ def wide_table(selection: Selection, sharing: Sharing, *, typed: bool) -> TypedS
         held = set() if typed else _distinct(sharing, run_ids, "rl_param", "key_id + 0")
         param_types = {key_id: "text" for (key_id,) in held}
     if typed:
-        param_types = _param_types(sharing, run_ids)
+        param_types = _param_types(
+            _kinds_held(sharing, run_ids, is_everything=selection.is_everything)
+        )
     if keys.picks:
         metric_ids |= curve_key_ids(database, id_list(keys.picks.runs))
     _add_aliases(selection, param_types, metric_ids)
@@ -91,10 +97,12 @@ def wide_table(selection: Selection, sharing: Sharing, *, typed: bool) -> TypedS
     return TypedStream([term.label for term in terms], types, batches)
 
 
-def _distinct(sharing: Sharing, run_ids: Sequence[int], table: str, columns: str) -> set[Any]:
+def _distinct(
+    sharing: Sharing, run_ids: Sequence[int], table: str, columns: str, test: str = "1 = 1"
+) -> set[Any]:
     """With `key_id + 0` the planner keeps off the index on keys, by which it would seek each row."""
     statements = (
-        (f"SELECT DISTINCT {columns} FROM {table} WHERE run_id IN ({id_list(ids)})",)
+        (f"SELECT DISTINCT {columns} FROM {table} WHERE run_id IN ({id_list(ids)}) AND {test}",)
         for ids in pieces(run_ids, 4000)
     )
     return {row for rows in sharing.map(_rows, statements) for row in rows}
@@ -117,20 +125,33 @@ def _add_aliases(selection: Selection, param_types: dict[int, str], metric_ids: 
         metric_ids.add(alias.id)
 
 
-def _param_types(sharing: Sharing, run_ids: Sequence[int]) -> dict[int, str]:
+def _kinds_held(
+    sharing: Sharing, run_ids: Sequence[int], *, is_everything: bool
+) -> Iterator[tuple[int, int, int]]:
+    """Key ids with a type that they have, and how many of `_INTEGER_LIMITS` such a value reaches."""
+    test = "1 = 1"
+    if is_everything:  # the sync has listed the values of most keys
+        listed = dict(sharing.database.rows("SELECT key_id, counts FROM rl_param_count"))
+        for key_id, counts in listed.items():
+            for kind, text in decode_counts(counts or "[]"):
+                size = abs(as_float(int(text))) if kind == INT else 0
+                yield key_id, kind, sum(size >= limit for limit in _INTEGER_LIMITS)
+        if not (unlisted := [key_id for key_id, counts in listed.items() if counts is None]):
+            return
+        test = f"key_id{' + 0' * (len(unlisted) > _FEW_KEYS)} IN ({id_list(unlisted)})"
+    # Half the size is compared, since the larger limit itself is no integer in SQL.
+    exact, widest = (f"abs(num) / 2 < {limit // 2}" for limit in _INTEGER_LIMITS)
+    reached = f"CASE WHEN type <> {INT} OR {exact} THEN 0 WHEN {widest} THEN 1 ELSE 2 END"
+    yield from _distinct(sharing, run_ids, "rl_param", f"key_id + 0, type, {reached}", test)
+
+
+def _param_types(held: Iterable[tuple[int, int, int]]) -> dict[int, str]:
     """The narrowest type that holds every value of each param exactly."""
     kinds: dict[int, set[int]] = defaultdict(set)
-    # The widest integer of each key: 0 fits a float, 1 fits only an int64, and 2 fits neither.
     widest: dict[int, int] = defaultdict(int)
-    width = (
-        f"CASE WHEN type <> {INT} OR abs(num) < {EXACT_LIMIT} THEN 0 "
-        f"WHEN abs(num) / 2 < {2**62} THEN 1 ELSE 2 END"
-    )
-    for key_id, kind, own_width in _distinct(
-        sharing, run_ids, "rl_param", f"key_id + 0, type, {width}"
-    ):
+    for key_id, kind, reached in held:
         kinds[key_id] |= {kind} - {NULL}
-        widest[key_id] = max(widest[key_id], own_width)
+        widest[key_id] = max(widest[key_id], reached)
 
     def narrowest(key_id: int, found: set[int]) -> str:
         if found == {INT} and widest[key_id] < 2:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from runlens.answers.rows import Batches, Rows, hints_of, rows_in
 from runlens.model.status import Status
-from runlens.query.cells import ByKey, comparable, fetch_cells, fetch_params
-from runlens.query.data_columns import data_columns
+from runlens.query.cells import ByKey, comparable, fetch_cells, fetch_params, packed_ids
 from runlens.query.default_columns import gives_way, telling_metrics, telling_params
 from runlens.query.filter import relations
 from runlens.query.filter.parser import KeyList
@@ -19,10 +19,11 @@ from runlens.query.globs import resolve_columns
 from runlens.query.naming import namings
 from runlens.query.run_metrics import all_metrics
 from runlens.query.sampling import sample_of, spread
-from runlens.query.sharing import Sharing
 from runlens.query.statement import Sql, limit_clause, quote_name
-from runlens.query.streaming import RunBatches, Shelf, packed_ids
 from runlens.store.reading import id_list
+
+if TYPE_CHECKING:
+    from runlens.query.sharing import Sharing
 
 _FOR_PEOPLE = ("name", "status", "started_at", "duration_s")
 _FOR_PROGRAMS = ("id", "name", "path", "source", "kind", "status", "started_at", "duration_s")
@@ -87,14 +88,19 @@ class Listing:
             "AND counted IN (0, 1) AND kind = 'sweep_master'"
         )
         tasks = "1 = 1" if of_any_tasks else selection.where(sql)
-        rows = self.database.rows(
+        has_no_results = "NOT EXISTS (SELECT 1 FROM rl_metric m WHERE m.run_id = own.id)"
+        members = f"l.parent_id = own.id AND l.type IN {relations.MEMBERSHIP}"
+        statement = (
             f"SELECT r.id FROM ({masters}) own CROSS JOIN runs r WHERE r.id = own.id "
-            f"AND {selection.where(sql)} "
-            "AND NOT EXISTS (SELECT 1 FROM rl_metric m WHERE m.run_id = r.id) "
-            "AND EXISTS (SELECT 1 FROM rl_link l CROSS JOIN runs r WHERE l.parent_id = own.id "
-            f"AND l.type IN {relations.MEMBERSHIP} AND r.id = l.child_id AND {tasks})",
-            sql.params,
+            f"AND {selection.where(sql)} AND {has_no_results} AND EXISTS (SELECT 1 FROM rl_link l "
+            f"CROSS JOIN runs r WHERE {members} AND r.id = l.child_id AND {tasks})"
         )
+        if selection.is_everything:  # no run's own row is needed, and there may be thousands
+            statement = (
+                f"SELECT own.id FROM ({masters}) own WHERE {has_no_results} "
+                f"AND EXISTS (SELECT 1 FROM rl_link l WHERE {members} AND l.child_id IS NOT NULL)"
+            )
+        rows = self.database.rows(statement, sql.params)
         self.left_out = [run_id for (run_id,) in rows]
         sweeps = "1 sweep" if len(rows) == 1 else f"{len(rows):,} sweeps"
         note = f"Only the tasks of {sweeps} are listed; `ls kind=sweep_master` lists sweeps."
@@ -140,7 +146,7 @@ class Listing:
         """`is_whole` says that these are all the selected runs, so that no others are sampled."""
         if for_people:
             return self._for_people(ids, is_whole)
-        columns, batches = self._batches(Sharing(self.database), ids)
+        columns, batches = self._batches(ids)
         rows = Rows(columns, (dict(zip(columns, row, strict=True)) for row in rows_in(batches)))
         rows.sql = self._public_sql(self.shown)
         return rows
@@ -149,11 +155,21 @@ class Listing:
         """The columns that `rows` has for programs, and their values a batch at a time."""
         ids = self.ordered_ids(limit)
         sharing.expect(len(ids))
-        return self._batches(sharing, ids)
+        return self._batches(ids, sharing)
 
-    def _batches(self, sharing: Sharing, ids: Sequence[int]) -> tuple[list[str], Batches]:
-        shelf = Shelf()
-        self.shown = self.chosen or self._all_columns(sharing, ids, shelf)
+    def _batches(
+        self, ids: Sequence[int], sharing: Sharing | None = None
+    ) -> tuple[list[str], Batches]:
+        from runlens.query.data_columns import data_columns
+        from runlens.query.sharing import Sharing
+        from runlens.query.streaming import RunBatches, Shelf
+
+        sharing, shelf = sharing or Sharing(self.database), Shelf()
+        self.shown = self.chosen
+        if not self.chosen:
+            fixed = [ColumnTerm(name, name) for name in _FOR_PROGRAMS]
+            keyed = data_columns(self.selection, sharing, ids, shelf)
+            self.shown = _unique([*fixed, *self._asked(), *keyed, self._label()])
         return [term.label for term in self.shown], RunBatches(sharing, ids, self.shown, shelf)
 
     def _for_people(self, ids: list[int], is_whole: bool) -> Rows:
@@ -202,12 +218,6 @@ class Listing:
         """The keys that are sorted by, and the params and metrics that the filter tests."""
         tested = [term for term in self.selection.terms if isinstance(term, KeyedTerm)]
         return [*(term for term, _ in self.order), *tested]
-
-    def _all_columns(self, sharing: Sharing, ids: Sequence[int], shelf: Shelf) -> list[Term]:
-        """For programs: every param that varies among the rows, and every metric."""
-        fixed = [ColumnTerm(name, name) for name in _FOR_PROGRAMS]
-        keyed = data_columns(self.selection.keys, sharing, ids, shelf)
-        return _unique([*fixed, *self._asked(), *keyed, self._label()])
 
     def _telling_columns(
         self, params: ByKey, metrics: ByKey, sample: list[int]
