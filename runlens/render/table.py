@@ -113,9 +113,8 @@ class Grid:
             parts.append(padding + text if self._numeric[at] else text + padding)
         return _GAP.join(parts).rstrip()
 
-    def lines(self, *, header: bool = True) -> Iterator[str]:
-        if header:
-            yield self._line(self._header, is_header=True)
+    def lines(self) -> Iterator[str]:
+        yield self._line(self._header, is_header=True)
         yield from map(self._line, chain(self._first, map(self._cells, self._rest)))
 
 

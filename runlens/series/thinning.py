@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 from runlens.model.curves import MOST_THINNED
 from runlens.series.points import Floats
 
-MOST_POINTS = MOST_THINNED
-
 
 def telling_points(
-    positions: NDArray[np.intp], values: Floats, most: int = MOST_POINTS
+    positions: NDArray[np.intp], values: Floats, most: int = MOST_THINNED
 ) -> NDArray[np.bool_]:
     """Marks both ends, and each bucket's least value, greatest value and first NaN.
 

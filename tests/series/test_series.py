@@ -9,12 +9,11 @@ from itertools import groupby, pairwise
 import numpy as np
 import pytest
 
-from runlens.model.curves import AS_LOGGED, BY_STEP
+from runlens.model.curves import AS_LOGGED, BY_STEP, MOST_THINNED
 from runlens.series.chunks import pack, unpack
 from runlens.series.fold import Fold
 from runlens.series.order import in_order
 from runlens.series.points import Points
-from runlens.series.thinning import MOST_POINTS
 
 NAN, INF = math.nan, math.inf
 
@@ -123,7 +122,7 @@ def test_a_fold_is_exact_wherever_it_was_cut(seed):
     assert fold.diverged_at == (size - last if last > max(earlier, default=0) else None)
 
     thinned = json.loads(fold.thinned_json())
-    assert min(size, MOST_POINTS / 4) <= len(thinned) <= MOST_POINTS
+    assert min(size, MOST_THINNED / 4) <= len(thinned) <= MOST_THINNED
     assert (thinned[0][0], thinned[-1][0]) == (0, size - 1)
     assert all(values[int(step)] == y or math.isnan(values[int(step)]) for step, y in thinned)
     assert any(y is None for _, y in thinned) == (len(finite) < size)

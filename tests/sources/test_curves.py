@@ -4,7 +4,7 @@ import statistics
 
 import pytest
 
-from runlens.series.thinning import MOST_POINTS
+from runlens.model.curves import MOST_THINNED
 from tests.support.disk import settle
 from tests.support.views import metrics, names
 
@@ -84,7 +84,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_last_value_and_extremes(read, ind
     values = [math.sin(step / 900) for step in range(20_000)]
     values[7777], values[123] = 40.0, -40.0
     points = read("step,y\n" + "".join(f"{at},{y}\n" for at, y in enumerate(values)))["curves"]["y"]
-    assert MOST_POINTS / 2 < len(points) <= MOST_POINTS
+    assert MOST_THINNED / 2 < len(points) <= MOST_THINNED
     assert {(7777, 40), (123, -40), (19_999, values[-1])} <= set(points)
     assert metrics(index, "a") == {
         "y": values[-1],

@@ -81,9 +81,6 @@ class DvcLiveSource(TrainerSource):
     name = "dvclive"
 
 
-TRAINER_SOURCES = (HuggingFaceSource, LightningSource, UltralyticsSource, DvcLiveSource)
-
-
 def _with_part(run: Run, part: Run) -> Run:
     """The run with what it lacks of a training inside it."""
     config = {k: v for k, v in (part.config or {}).items() if k not in part.bookkeeping}
