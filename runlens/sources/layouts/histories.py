@@ -7,10 +7,8 @@ from collections import defaultdict
 from typing import Any
 
 from runlens.model.values import as_number, flatten, metric_value
+from runlens.sources.axes import AXES, LOOSE_AXES
 from runlens.sources.curves.listed import Listed
-
-AXES = ("step", "global_step", "_step", "training_iteration", "iteration", "iter", "epoch")
-LOOSE_AXES = ("episode", "steps", "global_steps", "iterations", "iters", "epochs")
 
 _HISTORY = re.compile(r"hist(?!ogram)|curve|progress|(?<![a-z])logs?(?![a-z])|losses", re.I)
 

@@ -16,12 +16,13 @@ from runlens.files.text import decode, parse_json_lines
 from runlens.model.runs import Run
 from runlens.model.times import from_epoch
 from runlens.model.values import flatten, strict_value
+from runlens.sources.axes import AXES, LOOSE_AXES
 from runlens.sources.base import CurveFormat
 from runlens.sources.curves import CurveFile, peek, read_curves
 from runlens.sources.curves.formats import CsvCurves, JsonLinesCurves
 from runlens.sources.curves.listed import Listed, listed_curves
 from runlens.sources.layouts.documents import Record, merged_results, read_document, stems
-from runlens.sources.layouts.histories import AXES, LOOSE_AXES, is_history, split_off_curves
+from runlens.sources.layouts.histories import is_history, split_off_curves
 from runlens.sources.layouts.resumes import with_their_resumes
 
 CSV, JSON_LINES = CsvCurves(), JsonLinesCurves()

@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from runlens.files.limits import BadInputError
 from runlens.model.values import EXACT_LIMIT, stored_key
 from runlens.series.points import Floats, Points
+from runlens.sources.axes import AXES, LOOSE_AXES
 from runlens.sources.parsers.base import MOST_KEYS, Cursor, Parser, Piece
 from runlens.sources.parsers.lines import Lines
 
-AXES = ("step", "global_step", "_step", "training_iteration", "iteration", "iter", "epoch")
-# These may also be measured, as an episode's steps are. Beside an earlier axis, each is a key.
-_LOOSE_AXES = ("episode", "steps", "global_steps", "iterations", "iters", "epochs")
-AXIS_RANKS = {name: rank for rank, name in enumerate(AXES + _LOOSE_AXES)}
+AXIS_RANKS = {name: rank for rank, name in enumerate(AXES + LOOSE_AXES)}
 ROW_AXIS = "row"
 TIMES = ("timestamp", "_timestamp", "wall_time", "time")  # a row's time is the first that it has
 _SPLITS = ("split", "phase", "mode", "stage")
