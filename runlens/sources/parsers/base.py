@@ -16,6 +16,7 @@ from runlens.series.points import Points
 
 BLOCK_BYTES = 2**20  # about how much of a file to hold at a time
 MOST_KEYS = 10_000  # in one file
+TOO_MANY_KEYS = f"it has more than {MOST_KEYS:,} keys"
 _FAULTS_NAMED = 5
 
 

@@ -14,12 +14,12 @@ import numpy as np
 from runlens.files.limits import BadInputError
 from runlens.model.values import strict_value
 from runlens.sources.axes import AXES
-from runlens.sources.parsers.base import MOST_KEYS, Cursor, Piece, StartOverError
+from runlens.sources.parsers.base import MOST_KEYS, TOO_MANY_KEYS, Cursor, Piece, StartOverError
 from runlens.sources.parsers.csv_cells import Cells, Fault
 from runlens.sources.parsers.csv_grid import DELIMITERS, CsvColumn, grid_columns
 from runlens.sources.parsers.lines import TOO_LONG, Block, bad_line
 from runlens.sources.parsers.numbers import is_empty, plain_number
-from runlens.sources.parsers.table import AXIS_RANKS, TOO_MANY_KEYS, TableParser
+from runlens.sources.parsers.table import AXIS_RANKS, TableParser
 
 _LINES_ABOVE_HEADER = 50
 _MOST_LINES_IN_A_RECORD = 200

@@ -11,10 +11,10 @@ import numpy as np
 
 from runlens.files.limits import BadInputError
 from runlens.series.points import Points
-from runlens.sources.parsers.base import MOST_KEYS, Cursor, Parser, Piece
+from runlens.sources.parsers.base import MOST_KEYS, TOO_MANY_KEYS, Cursor, Parser, Piece
 from runlens.sources.parsers.lines import Block, Lines, bad_line
 from runlens.sources.parsers.numbers import as_floats, plain_number, plain_numbers
-from runlens.sources.parsers.table import TOO_MANY_KEYS, note_rows
+from runlens.sources.parsers.table import note_rows
 
 _TIME_DIGITS = 13
 _INTEGER = re.compile(r"[-+]?\d{1,19}", re.A)

@@ -13,7 +13,7 @@ from runlens.files.limits import BadInputError
 from runlens.model.values import EXACT_LIMIT, stored_key
 from runlens.series.points import Floats, Points
 from runlens.sources.axes import AXES, LOOSE_AXES
-from runlens.sources.parsers.base import MOST_KEYS, Cursor, Parser, Piece
+from runlens.sources.parsers.base import MOST_KEYS, TOO_MANY_KEYS, Cursor, Parser, Piece
 from runlens.sources.parsers.lines import Lines
 
 AXIS_RANKS = {name: rank for rank, name in enumerate(AXES + LOOSE_AXES)}
@@ -22,7 +22,6 @@ TIMES = ("timestamp", "_timestamp", "wall_time", "time")  # a row's time is the 
 _SPLITS = ("split", "phase", "mode", "stage")
 _NAMES = ("metric", "key", "tag", "name")
 LABELS = _SPLITS + _NAMES
-TOO_MANY_KEYS = f"it has more than {MOST_KEYS:,} keys"
 
 _LEAST_DATE = 1e9  # a smaller time counts from the start of the training
 _LEAST_MILLISECONDS = 1e11

@@ -8,8 +8,7 @@ from typing import Any
 from runlens.files.limits import BadInputError
 from runlens.files.wandb_records import text
 from runlens.model.curves import EPOCH
-from runlens.sources.parsers.base import MOST_KEYS
-from runlens.sources.parsers.table import TOO_MANY_KEYS
+from runlens.sources.parsers.base import MOST_KEYS, TOO_MANY_KEYS
 
 OWN_STEP = "_step"
 _MOST_GLOBS = 100

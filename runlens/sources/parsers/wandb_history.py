@@ -21,8 +21,7 @@ from runlens.model.curves import EPOCH
 from runlens.model.values import as_float, as_number
 from runlens.series.points import Points
 from runlens.sources.parsers import base
-from runlens.sources.parsers.base import Cursor, Parser, Piece, StartOverError
-from runlens.sources.parsers.table import TOO_MANY_KEYS
+from runlens.sources.parsers.base import TOO_MANY_KEYS, Cursor, Parser, Piece, StartOverError
 from runlens.sources.parsers.wandb_axes import OWN_STEP, Axes
 from runlens.sources.parsers.wandb_values import change_config, leaves, remove_leaves
 

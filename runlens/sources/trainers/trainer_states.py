@@ -69,7 +69,7 @@ class State:
         import numpy as np
 
         from runlens.series.points import Points
-        from runlens.sources.parsers.base import MOST_KEYS, Piece
+        from runlens.sources.parsers.base import MOST_KEYS, TOO_MANY_KEYS, Piece
 
         curves = defaultdict(list)
         for row in self.history:
@@ -80,7 +80,7 @@ class State:
                         (step, as_float(value), math.nan if epoch is None else epoch)
                     )
         if len(curves) > MOST_KEYS:
-            raise BadInputError(f"it has more than {MOST_KEYS:,} keys")
+            raise BadInputError(TOO_MANY_KEYS)
         for key, points in curves.items():
             steps, values, epochs = np.array(points, np.float64).T.copy()
             yield Piece(key, "step", Points(steps, values, None, epochs))
