@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from runlens.files.limits import BadInputError
 from runlens.files.reader import Reader
@@ -13,6 +14,7 @@ from runlens.files.tails import open_tail
 from runlens.model.curves import AS_LOGGED, AXIS, EPOCH, Curve, CurveFamily, StoredCurves
 from runlens.model.masking import mask_text
 from runlens.model.status import Status
+from runlens.model.times import from_epoch
 from runlens.model.values import stored_key
 from runlens.sources.base import CurveFormat
 from runlens.sources.curves.formats import CurveFile
@@ -76,6 +78,14 @@ def given_curves(
         except Exception as error:
             reader.problem(path, _failure(error))
             return CurveFamily()
+
+
+def recorded_times(
+    families: Iterable[CurveFamily], fact: Literal["first_time", "last_time"]
+) -> list[datetime]:
+    """That time of each of their files that records one."""
+    facts = (each for family in families for each in family.facts.values())
+    return [*filter(None, (from_epoch(each[fact]) for each in facts if fact in each))]
 
 
 class Peek(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 from runlens.files.listing import Listing
@@ -12,9 +11,9 @@ from runlens.files.reader import Reader
 from runlens.model.curves import CurveFamily
 from runlens.model.runs import Reading, Run
 from runlens.model.status import Status
-from runlens.model.times import from_epoch
 from runlens.sources.base import Source
 from runlens.sources.curves import read_curves
+from runlens.sources.curves.families import recorded_times
 from runlens.sources.tensorboard.folders import EVENTS, TRAIN, VALIDATION, EventFolders
 from runlens.sources.trainings import is_one_training
 
@@ -47,8 +46,8 @@ class TensorBoardSource(Source):
             Status.UNKNOWN,
             status_detail="event files record no status",
             project=os.path.basename(reader.root.path),
-            started_at=min(_times(family, "first_time"), default=None),
-            last_activity_at=max(_times(family, "last_time"), default=None),
+            started_at=min(recorded_times([family], "first_time"), default=None),
+            last_activity_at=max(recorded_times([family], "last_time"), default=None),
             config=hparams or None,
             curves=[family],
         )
@@ -80,15 +79,10 @@ class TensorBoardSource(Source):
         if not run.config and (hparams := _hparams(family)):
             run = replace(run, more_params={**hparams, **(run.more_params or {})})
         if run.finished_at is None:
-            active = [*_times(family, "last_time"), *filter(None, [run.last_activity_at])]
+            active = [*recorded_times([family], "last_time"), *filter(None, [run.last_activity_at])]
             run = replace(run, last_activity_at=max(active, default=None))
         return run
 
 
 def _hparams(family: CurveFamily) -> dict[str, Any]:
     return {k: v for facts in family.facts.values() for k, v in facts.get("hparams", {}).items()}
-
-
-def _times(family: CurveFamily, fact: str) -> list[datetime]:
-    found = (from_epoch(facts[fact]) for facts in family.facts.values() if fact in facts)
-    return list(filter(None, found))

@@ -6,16 +6,13 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
-from runlens.model.curves import CurveFamily
 from runlens.model.natural import natural_key
 from runlens.model.runs import Artifact, Run
-from runlens.model.times import from_epoch
 from runlens.sources.curves import CurveFile, read_curves
-from runlens.sources.curves.families import file_name
+from runlens.sources.curves.families import file_name, recorded_times
 from runlens.sources.tensorboard.folders import EventFolders
 from runlens.sources.trainings import Log
 
@@ -94,8 +91,8 @@ def with_files(reader: Reader, run: Run, files: Sequence[CurveFile]) -> Run:
 def with_times(reader: Reader, run: Run, paths: Sequence[str], family_from: int) -> Run:
     """The times that its own curves record, or else a guess from the mtimes of these files."""
     families = run.curves[family_from:]
-    if firsts := _times(families, "first_time"):
-        last = max(_times(families, "last_time"), default=None)
+    if firsts := recorded_times(families, "first_time"):
+        last = max(recorded_times(families, "last_time"), default=None)
         return replace(run, started_at=min(firsts), last_activity_at=last)
     written = [*filter(None, map(reader.modified_at, paths))]
     return replace(
@@ -104,8 +101,3 @@ def with_times(reader: Reader, run: Run, paths: Sequence[str], family_from: int)
         start_is_guess=bool(written),
         last_activity_at=max(written, default=None),
     )
-
-
-def _times(families: Sequence[CurveFamily], fact: str) -> list[datetime]:
-    facts = (each for family in families for each in family.facts.values())
-    return [*filter(None, (from_epoch(each[fact]) for each in facts if fact in each))]
