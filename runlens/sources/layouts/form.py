@@ -14,7 +14,7 @@ from runlens.files.limits import BadInputError
 from runlens.files.reader import parse_yaml
 from runlens.files.text import decode
 from runlens.model.errors import UsageError
-from runlens.sources.mlflow.params import typed
+from runlens.sources.printed_values import typed
 
 DEFAULT_NAME = "layout"
 

@@ -1,4 +1,4 @@
-"""MLflow stores a param as `str(value)`, and this recovers the value."""
+"""MLflow stores a param as `str(value)`, and this recovers the fields of a printed dict."""
 
 from __future__ import annotations
 
@@ -8,45 +8,20 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from runlens.model.values import flatten, spelled_number
+from runlens.model.values import flatten
+from runlens.sources.printed_values import LONGEST_LITERAL
 
-_WORDS = {"True": True, "False": False, "None": None}
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
-_SMALL = re.compile(r"-?\d+(\.\d+)?e-\d+", re.A)
-_LONGEST_LITERAL = 6000
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _NAMES = _JSON_WORDS | {"nan": float("nan"), "inf": float("inf")}
 # A string, or else an object as Python prints it, such as `<class 'torch.optim.Adam'>`.
 _STRING_OR_OBJECT = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|<[^<>]*>""")
 
 
-def typed(text: str) -> Any:
-    """Text that Python would not have printed for a number, such as `007` or `1.10`, stays text."""
-    if text in _WORDS:
-        return _WORDS[text]
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    number = spelled_number(text)
-    if number is not None and (repr(number) == text or _SMALL.fullmatch(text)):
-        return number
-    if text.startswith(("[", "(")) and text.endswith(("]", ")")) and len(text) <= _LONGEST_LITERAL:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                items = ast.literal_eval(text)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            return text
-        is_flat = isinstance(items, (list, tuple)) and all(
-            item is None or isinstance(item, (str, int, float)) for item in items
-        )
-        return list(items) if is_flat else text
-    return text
-
-
 def dict_fields(params: Mapping[str, str]) -> dict[str, Any]:
     """The fields of the params that are printed dicts, as `optim.lr`."""
     found = {}
     for key, text in params.items():
-        if text.startswith("{") and text.endswith("}") and len(text) <= _LONGEST_LITERAL:
+        if text.startswith("{") and text.endswith("}") and len(text) <= LONGEST_LITERAL:
             quoted = _STRING_OR_OBJECT.sub(lambda match: match[1] or repr(match[0]), text)
             try:
                 with warnings.catch_warnings(action="ignore"):

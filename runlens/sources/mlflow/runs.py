@@ -16,7 +16,8 @@ from runlens.model.status import Status
 from runlens.model.times import from_epoch
 from runlens.model.values import as_number, as_text
 from runlens.sources.mlflow.hosts import host_aliases
-from runlens.sources.mlflow.params import dict_fields, typed
+from runlens.sources.mlflow.params import dict_fields
+from runlens.sources.printed_values import typed
 
 SOURCE = "mlflow"
 # In the order of the numbers that the file store has for them, from 1.
