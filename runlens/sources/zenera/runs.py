@@ -16,7 +16,9 @@ from runlens.model.values import as_text
 from runlens.sources.zenera import pages
 from runlens.sources.zenera.figures import METRICS
 from runlens.sources.zenera.measures import TOKEN_KEYS, Tokens
+from runlens.sources.zenera.page_parts import Page
 from runlens.sources.zenera.tuning import Apply, Case, Json, Try, Tuning
+from runlens.sources.zenera.tuning_page import tuning_page
 
 SOURCE = "zenera"
 
@@ -98,7 +100,7 @@ class _Builder:
         )
         return [self.tries[key] for key in keys if key in self.tries]
 
-    def _run(self, address: str, status: Status, page: pages.Page, **fields: Any) -> Run:
+    def _run(self, address: str, status: Status, page: Page, **fields: Any) -> Run:
         if status is Status.RUNNING:
             fields.setdefault("last_activity_at", self.last_event_at)
         project = os.path.basename(self.project)
@@ -133,7 +135,7 @@ class _Builder:
         return self._run(
             tuning.path,
             self.status,
-            pages.tuning_page(tuning),
+            tuning_page(tuning),
             kind="tuning",
             native_status=tuning.state,
             started_at=self.began,
