@@ -7,11 +7,11 @@ from itertools import repeat
 from typing import Any
 
 from runlens.answers.curves import Line
+from runlens.model.spread import SPREADS
 from runlens.model.values import EXACT_LIMIT
 
 _AT_ONCE = 10_000
 _TYPES = {"run": "text", "key": "text", "run_id": "int", "n": "int"}
-_SPREADS = ("std", "sem", "ci95")
 
 
 def point_rows(columns: Sequence[str], lines: Iterable[Line]) -> Iterator[Sequence[Any]]:
@@ -27,7 +27,7 @@ def _cells(line: Line, name: str, part: slice) -> Iterable[Any]:
     values: list[Any] = line.arrays[name][part].tolist()
     if name == "step":
         return [int(x) if x.is_integer() and abs(x) < EXACT_LIMIT else x for x in values]
-    if name in _SPREADS:
+    if name in SPREADS:
         counts = line.arrays["n"][part].tolist()
         return [value if n > 1 else None for value, n in zip(values, counts, strict=True)]
     return values

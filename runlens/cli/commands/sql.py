@@ -9,11 +9,10 @@ import typer
 
 from runlens.api.index import Index
 from runlens.cli.options import Db, RowFormat
-from runlens.cli.output import print_lines, print_rows, print_stream, say
+from runlens.cli.output import print_lines, print_rows, print_sql, print_stream, say
 from runlens.model.errors import RunlensError, UsageError
 from runlens.query.asking import Asker
 from runlens.query.questions.sql import UserQuery, plain_sql
-from runlens.render.text import harmless
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d+)?(e[-+]?\d{1,2})?")
 
@@ -79,7 +78,7 @@ def sql(
             raise UsageError("--show-sql needs a query")
         with Asker(db) as asker:
             plain, notes = plain_sql(asker.connection(), text)
-        print_lines([harmless(plain) if sys.stdout.isatty() else plain])
+        print_sql(plain)
         say(*notes)
         return
     if text is not None:

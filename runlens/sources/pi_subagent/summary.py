@@ -7,7 +7,7 @@ from typing import Any
 from runlens.model.times import read_time
 from runlens.model.values import as_list, as_mapping, as_text
 from runlens.sources.pi_subagent.events import EVENT_TAIL, STATUSES, Json, children_of
-from runlens.sources.pi_subagent.files import RunFiles, first
+from runlens.sources.pi_subagent.files import DEFAULT_RUNS, EVENTS, RECORD, RunFiles, first
 
 LOG_TYPES = ("stdout", "stderr", "output", "result")
 
@@ -57,11 +57,11 @@ def whole_run(files: RunFiles) -> Json:
     """The part of the summary that is the same for every attempt."""
     found: Json = {"childSummary": _child_summary(children_of(files.log.digest))}
     if record := files.record:
-        folder = f"{record.get('runsDir') or '.pi/agent/runs'}/{record['runId']}"
+        folder = f"{record.get('runsDir') or DEFAULT_RUNS}/{record['runId']}"
         found |= {
             key: record.get(key) for key in ("mode", "dependency", "parentSessionId", "attempts")
         }
-        found |= {"registryPath": f"{folder}/run.json", "eventsPath": f"{folder}/events.jsonl"}
+        found |= {"registryPath": f"{folder}/{RECORD}", "eventsPath": f"{folder}/{EVENTS}"}
         found["eventTail"] = list(files.log.digest[-EVENT_TAIL:])
     return found
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from runlens.model import deltas
-from runlens.sources.zenera.measures import Counts
+from runlens.sources.zenera.measures import MEMORY_OPS, Counts
 
 
 class Metric(NamedTuple):
@@ -62,10 +62,7 @@ METRICS = (
     Metric("Tool calls", "toolCalls", "tool_calls", "count", "lower", True),
     Metric("Tool errors", "toolErrors", "tool_errors", "count", "lower", True),
     Metric("Tool time", "toolMs", "tool_ms", "time", "lower", True),
-    *(
-        Metric(f"Memory {op}s", op, f"memory_{op}s", "count")
-        for op in ("recall", "load", "grep", "commit", "forget")
-    ),
+    *(Metric(f"Memory {op}s", op, f"memory_{op}s", "count") for op in MEMORY_OPS),
     *(
         Metric(n.capitalize(), n, n, "count")
         for n in ("forks", "branches", "compactions", "handoffs")

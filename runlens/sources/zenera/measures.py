@@ -27,7 +27,7 @@ _COUNTERS = (
     "compactions",
     "handoffs",
 )
-_MEMORY_OPS = ("recall", "load", "grep", "commit", "forget")
+MEMORY_OPS = ("recall", "load", "grep", "commit", "forget")
 
 
 def counts_of(found: Any, keys: Iterable[str], names: Iterable[str] | None = None) -> Counts:
@@ -71,7 +71,7 @@ class Measures:
         return cls(
             {model: counts_of(found, (*TOKEN_KEYS, "peak", "ms")) for model, found in models},
             add_counts(
-                [counts_of(metrics, _COUNTERS), counts_of(metrics.get("memory"), _MEMORY_OPS)]
+                [counts_of(metrics, _COUNTERS), counts_of(metrics.get("memory"), MEMORY_OPS)]
             ),
         )
 
@@ -122,7 +122,7 @@ def _count(measures: Measures, node: dict[str, Any], gap_ms: int) -> None:
         counters.update(toolCalls=1, toolErrors=int(bool(node.get("isError"))), toolMs=took_ms)
     elif kind == "memory_recall":
         counters["recall"] += 1
-    elif kind == "memory_op" and node.get("op") in _MEMORY_OPS:
+    elif kind == "memory_op" and node.get("op") in MEMORY_OPS:
         counters[node["op"]] += 1
     elif kind == "fork":
         counters.update(forks=1, branches=len(as_list(node.get("branches"))))
