@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from runlens.api.marks import open_ledger, require_name, signed
+from runlens.api.ledger import open_ledger, require_name, signed
 from runlens.model.errors import UsageError
 from runlens.model.marks import ALIAS
 from runlens.model.values import clean_text
@@ -16,7 +16,7 @@ from runlens.query.filter.terms import BARE_COLUMNS
 
 
 def change_alias(asker: Asker, name: str | None, keys: Sequence[str], *, remove: bool) -> list[str]:
-    """Returns notes."""
+    """Sets or removes the alias, and returns the notes on that."""
     if name is None:
         raise UsageError("say which alias to remove: `runlens alias` lists them")
     name = clean_text(unquote_key(name))

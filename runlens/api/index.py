@@ -660,7 +660,7 @@ class Index:
 
         notes = []
         if export is not None or import_ is not None:
-            from runlens.api.marks import carry_marks
+            from runlens.api.marks_file import carry_marks
 
             notes = carry_marks(self._asker, export, import_, is_filtered=bool(filter or since))
         rows = self._asker.ask(list_marks, filter, since)

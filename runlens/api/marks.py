@@ -1,57 +1,26 @@
-"""`tag`, `note` and `set-aside`, and the export and import of marks."""
+"""`tag`, `note` and `set-aside`."""
 
 from __future__ import annotations
 
-import getpass
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from runlens.answers.rows import Rows
+from runlens.api.ledger import open_ledger, require_name, signed
 from runlens.model.errors import RunlensError, RunNotFoundError, UsageError
 from runlens.model.marks import NOTE, SET_ASIDE, TAG, Mark
 from runlens.model.masking import mask_text
-from runlens.model.times import now, stored
 from runlens.model.values import clean_text
 from runlens.query.asking import Asker
 from runlens.query.filter.lookup import RunRef, find_run
 from runlens.query.filter.selection import Filter, Since
 from runlens.query.questions.marks import marks_where
 from runlens.store.marks.binding import by_digest, targets_of
-from runlens.store.marks.file import describe_strays, read_marks, write_marks
-from runlens.store.marks.keeping import Ledger, editing, stored_marks
-from runlens.store.marks.place import marks_path
-from runlens.store.opening import may_write, open_for_writing
 from runlens.store.reading import ReadConnection, id_list
 
 if TYPE_CHECKING:
     from runlens.answers.marks import MarkRow
-
-_LONGEST_NAME = 200  # characters of a tag or an alias, which PostgreSQL must fit in an index
-
-
-@contextmanager
-def open_ledger(asker: Asker) -> Iterator[Ledger]:
-    asker.connection()  # says so if there is no index
-    asker.settle_totals()
-    if not may_write(asker.location):
-        raise RunlensError(f"this account may not write {asker.location}, and so cannot mark")
-    with open_for_writing(asker.location) as connection, editing(connection) as ledger:
-        yield ledger
-
-
-def signed(kind: str, value: str) -> Mark:
-    try:
-        author = getpass.getuser()
-    except (KeyError, OSError):  # an account with no name, as in a container
-        author = ""
-    return Mark(kind, value=value, at=stored(now()) or "", author=clean_text(author))
-
-
-def require_name(text: str, what: str) -> None:
-    if not text or not text.isprintable() or len(text) > _LONGEST_NAME:
-        raise UsageError(f"{what} must be one line of 1 to {_LONGEST_NAME} characters")
 
 
 class Marking:
@@ -199,37 +168,3 @@ def _still_counted(database: ReadConnection, run_ids: set[int]) -> list[str]:
     ):
         notes.append(f"the tasks of {name} still count: --where 'in_sweep({name})' selects them")
     return notes
-
-
-def carry_marks(
-    asker: Asker,
-    export: str | os.PathLike[str] | None,
-    import_: str | os.PathLike[str] | None,
-    *,
-    is_filtered: bool,
-) -> list[str]:
-    """Returns notes."""
-    if is_filtered or (export is not None and import_ is not None):
-        raise UsageError("give --export or --import alone: each carries all the marks")
-    if export is None:
-        return _import(asker, os.fspath(import_ or ""))
-    _export(asker, os.fspath(export))
-    return []
-
-
-def _export(asker: Asker, path: str) -> None:
-    database = asker.connection()
-    if not asker.location.is_server and os.path.realpath(path) == marks_path(asker.location):
-        raise UsageError(f"{path} is this index's own file of marks: name another")
-    write_marks(path, (mark for mark, _ in stored_marks(database).values()))
-
-
-def _import(asker: Asker, path: str) -> list[str]:
-    """Adds a file's marks to those that are there. Of two that say the same, the newer stays."""
-    found = read_marks(path)
-    strays = describe_strays(path, found.strays)
-    if strays and not found.marks:
-        raise RunlensError(f"{strays}: give a file that `runlens marks --export` wrote")
-    with open_ledger(asker) as ledger:
-        ledger.bound += ledger.bind(found.marks, at_home=True)
-    return [f"{strays}, and not imported"] if strays else []
