@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from runlens.answers.rows import Rows
-from runlens.answers.sources import SourceRow
 from runlens.query.questions.sources import list_sources
 from runlens.sources.layouts.form import parse_layout
 from runlens.sources.layouts.source import LayoutSource
 from runlens.sources.registry import installed
 from runlens.store.reading import ReadConnection
 from runlens.store.roots import all_roots
+
+if TYPE_CHECKING:
+    from runlens.answers.sources import SourceRow
 
 
 def describe_sources(database: ReadConnection) -> Rows[SourceRow]:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from runlens.answers.logs import LogRow
 from runlens.answers.rows import Row, Rows
 from runlens.mcp_server.bounding import ROOM_FOR_DATA, size_of
 from runlens.model.masking import mask_text
 from runlens.query.asking import Asker
 from runlens.query.questions.sql import SqlParams, UserQuery
 from runlens.store.time_limit import time_limit
+
+if TYPE_CHECKING:
+    from runlens.answers.logs import LogRow
 
 # A secret can span lines, as a private key does, so masking sees this much before the tail too.
 LINES_OF_CONTEXT = 200

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from runlens.answers.show import CurveFigures
 from runlens.model.blocks import Table
+
+if TYPE_CHECKING:
+    from runlens.answers.show import CurveFigures
 
 _BARS, _GAP, _WIDTH = "▁▂▃▄▅▆▇█", "·", 30
 
