@@ -26,10 +26,8 @@ FLOORS = {"resnet": 0.42, "vit": 0.33}  # the least validation loss of each mode
 def simulated_log(model: str, lr: float, seed: int) -> str:
     """A higher rate learns sooner and overfits, and one such training of the ViT diverges."""
     noise = random.Random(f"{model} {lr} {seed}")
-    pace, luck = (
-        (0.3 if lr > 0.001 else 0.12) * (0.8 if model == "vit" else 1),
-        noise.gauss(0, 0.02),
-    )
+    pace = (0.3 if lr > 0.001 else 0.12) * (0.8 if model == "vit" else 1)
+    luck = noise.gauss(0, 0.02)
     lines = ["epoch,train_loss,val_loss,test_acc"]
     for epoch in range(1, EPOCHS + 1):
         left = 1.8 * math.exp(-pace * epoch)

@@ -92,10 +92,8 @@ class Sheet:
         places = [shown(entry) if entry else Shown() for entry in entries]
         # The printed figures are compared, so that a reader never sees one of two equals in bold.
         printed = {at: float(own.value) for at, own in enumerate(places) if own.value}
-        finite, direction = (
-            list(filter(math.isfinite, printed.values())),
-            self.table.metrics[metric],
-        )
+        finite = list(filter(math.isfinite, printed.values()))
+        direction = self.table.metrics[metric]
         if not (direction and finite and len(printed) > 1):
             return places
         best = min(finite) if direction == "lower" else max(finite)

@@ -94,6 +94,10 @@ class Grid:
                 break
             widths[widest] -= 1
 
+    def _colour(self, at: int, text: str) -> str | None:
+        is_status = self.columns[at].endswith("status")
+        return STATUS_COLOURS.get(text.partition(" ")[0]) if is_status else None
+
     def _line(self, cells: list[str], *, is_header: bool = False) -> str:
         parts = []
         for at, width in self.widths.items():
@@ -101,14 +105,7 @@ class Grid:
             if self.screen.width and not self._numeric[at]:
                 text = shorten(text, width, keep_end=self.columns[at] in _PATH_COLUMNS)
             padding = " " * (width - width_of(text))
-            is_status = self.columns[at].endswith("status")
-            code = (
-                "1"
-                if is_header
-                else STATUS_COLOURS.get(text.partition(" ")[0])
-                if is_status
-                else None
-            )
+            code = "1" if is_header else self._colour(at, text)
             text = paint(text, code, self.screen.colour)
             parts.append(padding + text if self._numeric[at] else text + padding)
         return _GAP.join(parts).rstrip()

@@ -94,6 +94,16 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _spell_measure(number: float, column: str) -> str:
+    is_duration = column.rstrip(")").endswith(("duration_s", "repeated_s"))
+    if not (is_duration and math.isfinite(number)):
+        return spell_number(number)
+    if column.startswith("sum(") and number >= 86400:  # compute is counted in hours, not in days
+        hours, minutes = divmod(round(number / 60), 60)
+        return f"{hours:,}h {minutes:02d}m"
+    return spell_duration(number)
+
+
 def spell(value: Any, column: str = "") -> str:
     """A value for a table: times in the local zone, and numbers to six figures."""
     if value is None:
@@ -110,14 +120,7 @@ def spell(value: Any, column: str = "") -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        is_duration = column.rstrip(")").endswith(("duration_s", "repeated_s")) and math.isfinite(
-            value
-        )
-        if is_duration and column.startswith("sum(") and value >= 86400:
-            return "{:,}h {:02d}m".format(
-                *divmod(round(value / 60), 60)
-            )  # compute goes by the hour
-        return spell_duration(value) if is_duration else spell_number(value)
+        return _spell_measure(value, column)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
     if isinstance(value, (list, dict)):

@@ -42,9 +42,8 @@ def pack(points: Points) -> tuple[bytes, int]:
     heads, noise, rest = (b"".join(parts) for parts in zip(*columns, strict=True))
     start = _COUNT.pack(points.size) + heads + noise
     compressor = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return start + compressor.compress(rest) + compressor.flush(), zlib.crc32(
-        rest, zlib.crc32(start)
-    )
+    chunk = start + compressor.compress(rest) + compressor.flush()
+    return chunk, zlib.crc32(rest, zlib.crc32(start))
 
 
 def unpack(chunk: bytes) -> Points:

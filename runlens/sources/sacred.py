@@ -18,13 +18,8 @@ from runlens.sources.base import Source
 from runlens.sources.curves.listed import Listed, listed_curves
 from runlens.sources.tracebacks import last_error
 
-_RUN, _CONFIG, _METRICS, _INFO, _LOG = (
-    "run.json",
-    "config.json",
-    "metrics.json",
-    "info.json",
-    "cout.txt",
-)
+_RUN, _CONFIG, _LOG = "run.json", "config.json", "cout.txt"
+_METRICS, _INFO = "metrics.json", "info.json"
 _STATUSES = {
     "QUEUED": Status.PENDING,
     "RUNNING": Status.RUNNING,

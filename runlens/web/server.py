@@ -75,11 +75,8 @@ def _questions(why: Why) -> dict[str, Callable[[Selection, State], Row]]:
 def build_app(
     location: Location, token: str, why: Why, marker: Marker | None = None
 ) -> flask.Flask:
-    app, questions, request = (
-        flask.Flask(__name__, static_folder=None),
-        _questions(why),
-        flask.request,
-    )
+    app = flask.Flask(__name__, static_folder=None)
+    questions, request = _questions(why), flask.request
 
     def answer_of(question: Callable[[Selection, State], Answer]) -> Answer:
         # Each request has its own connection, since requests are served by several threads.
@@ -167,9 +164,8 @@ class Server:
         self, location: Location, port: int, why: Why, marker: Marker | None = None
     ) -> None:
         token = secrets.token_urlsafe(24)
-        logging.getLogger("waitress.queue").setLevel(
-            logging.ERROR
-        )  # it warns whenever a request waits
+        # waitress warns whenever a request has to wait.
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
         try:
             self._server = create_server(

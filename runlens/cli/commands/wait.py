@@ -23,9 +23,9 @@ def _is_filter(index: Index, words: list[str]) -> bool:
         for word in words:
             index.run(word)
     except RunlensError:
-        return not all("/" in re.split(r"[=<>( ]", word)[0] for word in words) or _parses(
-            index, words
-        )
+        # Paths such as `sweep/lr=0.1` may name runs that are yet to appear.
+        are_paths = all("/" in re.split(r"[=<>( ]", word)[0] for word in words)
+        return not are_paths or _parses(index, words)
     return False
 
 

@@ -38,12 +38,10 @@ def build_runs(reader: Reader, rows: Sequence[IndexRow], projects: Sequence[Proj
         root = project_path(reader, row.text("projectRoot"))
         by_project[root or declared.get(row.text("projectId") or "")].append(row)
     runs, latest = [], dict[str, Run]()
-    logs = {
-        k: v
-        for root, own in by_project.items()
-        if root
-        for k, v in _logs(reader, root, own).items()
-    }
+    logs: dict[str | None, list[Artifact]] = {}
+    for root, own in by_project.items():
+        if root:
+            logs |= _logs(reader, root, own)
     roots = {row.text("runId"): root for root, own in by_project.items() for row in own}
     for row in rows:
         run_id, key = row.text("runId"), _task_key(row)

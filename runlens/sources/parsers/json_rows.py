@@ -29,9 +29,8 @@ _BARE = (b"NaN", b"Infinity", b"-Infinity")
 _ROWS_AT_ONCE = 20_000
 
 Row = dict[str, Any]
-Leaves = dict[
-    str, list[tuple[Rows, Sequence[Any], set[type]]]
-]  # by path: rows, values, their types
+Leaf = tuple[Rows, Sequence[Any], set[type]]  # rows, their values, and the types of those
+Leaves = dict[str, list[Leaf]]  # by path
 
 
 class JsonLinesParser(TableParser):
@@ -181,7 +180,7 @@ def _by_index(items: list[Any]) -> Row:
     return {f"[{index}]": item for index, item in enumerate(items)}
 
 
-def _overlap(parts: Sequence[tuple[Rows, Sequence[Any], set[type]]]) -> bool:
+def _overlap(parts: Sequence[Leaf]) -> bool:
     return bool(np.bincount(np.concatenate([rows for rows, _, _ in parts])).max() > 1)
 
 
@@ -211,7 +210,7 @@ def _spelled(text: str, is_time: bool) -> float | None:
     return iso_seconds(text) if is_time and number is None else number
 
 
-def _labels(parts: Sequence[tuple[Rows, Sequence[Any], set[type]]], count: int) -> list[str]:
+def _labels(parts: Sequence[Leaf], count: int) -> list[str]:
     labels = [""] * count
     for rows, values, _ in parts:
         texts = {

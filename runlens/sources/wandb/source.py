@@ -26,6 +26,7 @@ from runlens.sources.wandb.folders import (
 
 _LATEST = "latest-run"
 _RESUMED = "resumed"
+_LONGEST_SWEEP_ID = 200
 _SAVED = frozenset({"config.yaml", "wandb-summary.json", "wandb-metadata.json"})
 
 
@@ -52,10 +53,9 @@ class WandbSource(Source):
         drawn, sweeps, parts = drawn_by_sweeps(reader), defaultdict(list), []
         for run in joined_runs(reader, _wanted_folders(reader)):
             first = run.each[0]
+            recorded = run.sweep_id or drawn.get(first.run_id, "")
             # The id becomes a part of a path, and a file may hold anything in its place.
-            sweep_id = quote(run.sweep_id or drawn.get(first.run_id, ""), "", errors="replace")[
-                :200
-            ]
+            sweep_id = quote(recorded, "", errors="replace")[:_LONGEST_SWEEP_ID]
             if sweep_id:
                 sweeps[sweep_id].append(run)
             resumed = _RESUMED if len(run.each) > 1 else ""
