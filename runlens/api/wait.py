@@ -83,10 +83,10 @@ class Waiter:
             if row["known_dead"] and row["id"] in earlier:
                 row["ended"] = 1
 
-    def _answer(self, endings: list[Ending], is_fresh: bool) -> Rows[WaitRow]:
+    def _answer(self, runs: list[Ending], is_fresh: bool) -> Rows[WaitRow]:
         """If the last sync could not run, the index may be behind, so no run counts as ended."""
         rows: Rows[WaitRow] = Rows(COLUMNS)
-        for run in endings:
+        for run in runs:
             rows.append(
                 {
                     "id": run["id"],
@@ -98,11 +98,11 @@ class Waiter:
                 }
             )
         if count := sum(row["status"] == "unknown" for row in rows):
-            runs, them = (
+            subject, them = (
                 ("1 run records", "it") if count == 1 else (f"{count:,} runs record", "they")
             )
             rows.notes.append(
-                f"{runs} no status, so runlens cannot tell whether {them} ended, or how: "
+                f"{subject} no status, so runlens cannot tell whether {them} ended, or how: "
                 "only a silence of --stale-after is taken for an end"
             )
         with self._selecting() as selection:

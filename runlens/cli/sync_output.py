@@ -16,7 +16,7 @@ from runlens.render.text import one_line, plural
 
 
 @contextmanager
-def progress_bar(wanted: bool) -> Iterator[Callable[[str, int, int], None] | None]:
+def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, int, int], None] | None]:
     if not (wanted and sys.stderr.isatty()):
         yield None
         return

@@ -20,7 +20,7 @@ def check(
     db: Db = None,
 ) -> None:
     """Compare the index with a fresh read of the disk. Exits 4 if they differ."""
-    with Index(db) as index, progress_bar(True) as progress:
+    with Index(db) as index, progress_bar() as progress:
         rows = index.check(max_age=max_age, progress=progress)
     print_rows(rows, format, limit=limit, noun="differences")
     if rows:

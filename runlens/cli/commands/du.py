@@ -21,7 +21,7 @@ def du(
     db: Db = None,
 ) -> None:
     """What runs take on disk, largest first. `du unneeded` is what could be freed."""
-    with Index(db) as index, progress_bar(True) as progress:
+    with Index(db) as index, progress_bar() as progress:
         rows: Rows[Any] = index.du(
             filter, by=joined(by), limit=table_limit(limit, format), since=since, progress=progress
         )

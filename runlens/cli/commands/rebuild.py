@@ -23,7 +23,7 @@ def rebuild(
     db: Db = None,
 ) -> None:
     """Make the index anew, keeping its roots, its change log and the old file."""
-    with Index(db) as index, progress_bar(True) as progress:
+    with Index(db) as index, progress_bar() as progress:
         report = index.rebuild(
             *roots or (), force=force, lock_timeout=lock_timeout, progress=progress
         )

@@ -58,7 +58,7 @@ def outputs(listing: Listing) -> list[str]:
 
 
 def says_results(name: str) -> bool:
-    """Whether the name leaves no doubt, as `stats.json` and `metrics.yaml` do."""
+    """Whether the name leaves no doubt. `stats.json` and `metrics.yaml` may be other things."""
     return bool(_RESULTS.fullmatch(name))
 
 

@@ -84,7 +84,7 @@ def closing_of(records: Iterable[tuple[str | None, Any]]) -> Closing:
             last_time = max(last_time, seconds(record.time))
             if kind != "stats" and record.stream == STDERR:
                 printed.append(record.text)
-    return Closing(ended, last_error(text(b"".join(printed))), last_time)
+    return Closing(ended, _printed_error(text(b"".join(printed))), last_time)
 
 
 def _row_time(history: Any) -> float:
@@ -95,7 +95,7 @@ def _row_time(history: Any) -> float:
     return 0
 
 
-def last_error(stderr: str) -> tuple[str, str | None] | None:
+def _printed_error(stderr: str) -> tuple[str, str | None] | None:
     """The first line after the last traceback's frames that has the form of an exception."""
     _, found, rest = stderr.rpartition(_TRACEBACK)
     rest = _RANK.sub("", _COLOURS.sub("", rest).replace("\r", ""))

@@ -81,8 +81,8 @@ def run_page(selection: Selection, run_id: int, linkable: Container[int] | None 
     )
     page: Row = {"id": run_id, "title": run["name"], "html": html, "logs": ends, "parts": parts}
     # A run that looks interrupted may be at work on another host, or between two locks.
-    may_write = ("pending", "running", "unknown", "interrupted")
-    page["is_settled"] = run["status"] not in may_write
+    unsettled = ("pending", "running", "unknown", "interrupted")
+    page["is_settled"] = run["status"] not in unsettled
     page["marks"] = {"own": run["marks"], "tags": run["tags"]}
     if linkable is not None:
         page["attempt_logs"] = {a: logs.log_ends(database, run_id, a, extent) for a in earlier}
