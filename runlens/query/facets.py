@@ -16,6 +16,7 @@ from runlens.model.natural import natural_key
 from runlens.model.values import EXACT_LIMIT, encode_param, spelled_number
 from runlens.query.cells import comparable, fetch_cells, fetch_params
 from runlens.query.default_columns import gives_way, telling_metrics, telling_params
+from runlens.query.filter.parser import quote_text
 from runlens.query.filter.terms import ColumnTerm, MetricTerm, ParamTerm, TagTerm, Term
 from runlens.query.questions.ls import Listing
 from runlens.query.run_metrics import all_metrics
@@ -148,14 +149,10 @@ def _literal(value: Any) -> str | None:
     """The value as a filter takes it after `=`. None for NaN, which equals nothing."""
     if isinstance(value, str):
         is_plain = _PLAIN.fullmatch(value) and spelled_number(value) is None
-        return str(value) if is_plain else _quoted(value)
+        return str(value) if is_plain else quote_text(value)
     if isinstance(value, list | dict):
-        return _quoted(encode_param(list(value) if isinstance(value, list) else value)[2])
+        return quote_text(encode_param(list(value) if isinstance(value, list) else value)[2])
     return None if value != value else spell_param(value)
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _ranges(numbers: Sequence[float]) -> list[Row]:

@@ -88,6 +88,11 @@ def quote_key(key: str) -> str:
     return key if is_plain else "`" + key.replace("`", "``") + "`"
 
 
+def quote_text(text: str) -> str:
+    """A value as it must be typed to stay text."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def split_keys(keys: KeyList) -> list[str]:
     """Keys from one comma-separated text, where backticks protect a comma, or from a list."""
     if isinstance(keys, str):

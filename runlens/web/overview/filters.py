@@ -5,17 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from runlens.query.filter import relations
+from runlens.query.filter.parser import quote_text
 from runlens.query.filter.selection import Selection
 from runlens.store.reading import id_list
 
 
 def both(*filters: str) -> str:
     return " and ".join(filter(None, filters))
-
-
-def literal(value: str) -> str:
-    """A text as the filter language quotes it."""
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def by_id(ids: Collection[int]) -> str:
@@ -51,7 +47,7 @@ def cause_filter(selection: Selection, scope: str, signature: str | None, ids: s
     names = ", ".join(status for (status,) in statuses)
     words = both(
         f"status in ({names})" if statuses[1:] else f"status = {names}",
-        f"error_signature = {literal(signature)}" if signature else "error_signature is missing",
+        f"error_signature = {quote_text(signature)}" if signature else "error_signature is missing",
     )
     for more in ("", scope, "kind != sweep_master"):
         words = both(words, more)
