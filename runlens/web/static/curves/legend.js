@@ -3,7 +3,7 @@
 import { runIdentity, stylesOf, valueIdentity } from "runlens/colours.js";
 import { groupIdentity } from "runlens/curves/lines.js";
 import { element } from "runlens/dom.js";
-import { count } from "runlens/elements.js";
+import { count, counted } from "runlens/elements.js";
 import { route } from "runlens/routes.js";
 
 const MOST_DASHED = 40; // among more lines a dash tells nothing, and is slow to paint
@@ -68,7 +68,7 @@ export function legend(grid, noun) {
   const shown = ids.filter((id) => !grid.hidden.has(id)).length;
   const isAll = shown === ids.length;
   const stop = grid.owners.has(grid.legendStop) ? grid.legendStop : ids[0];
-  const total = `${isAll ? "" : `${count(shown)} of `}${count(ids.length)} ${noun}${ids.length === 1 ? "" : "s"}`;
+  const total = `${isAll ? "" : `${count(shown)} of `}${counted(ids.length, noun)}`;
   return [
     element(
       "div",

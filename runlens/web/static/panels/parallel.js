@@ -1,12 +1,12 @@
 // Parallel coordinates: a line for each run. The runs that a brush leaves out stay, in grey.
 
 import { element, svgElement, update } from "runlens/dom.js";
-import { count, spell } from "runlens/elements.js";
+import { count, counted, spell } from "runlens/elements.js";
 import { axisElement } from "runlens/panels/axis.js";
 import { splitBrushes, withBrush } from "runlens/panels/brushes.js";
 import {
   askOrFault, betterOf, controls, emptyNote, faultNote, keyGroups, listPicker, mainMetric, namesOf,
-  picker, runsCounted, tellingParams,
+  picker, tellingParams,
 } from "runlens/panels/pickers.js";
 import { scaleOf } from "runlens/panels/scales.js";
 import { change, route } from "runlens/routes.js";
@@ -66,7 +66,7 @@ function plot(all, chosen, keys, state, better) {
     change({ flip: (flipped.includes(key) ? others : [...others, key]).join(",") });
   };
   const shades = shadesOf(runs.map((run) => run.at(-1)), better);
-  const counted = `${brushes.size ? `${count(chosen.total)} of ` : ""}${runsCounted(all.total)}`;
+  const tally = `${brushes.size ? `${count(chosen.total)} of ` : ""}${counted(all.total, "run")}`;
   const cut = runs.length < all.total ? `, of which the newest ${count(runs.length)} are drawn` : "";
   const hint = "Drag along an axis, or use the arrow keys on its ends, to filter the table.";
   return [
@@ -74,7 +74,7 @@ function plot(all, chosen, keys, state, better) {
       lines(runs, axes, new Set(chosen.points.map(([id]) => id)), shades),
       axes.map((axis) => axisElement(axis, flip(axis.key))))),
     element("p", { class: "quiet parallel-caption" },
-      element("span", {}, `${counted}${cut}. ${hint}`), colourKey(keys.at(-1), shades, better)),
+      element("span", {}, `${tally}${cut}. ${hint}`), colourKey(keys.at(-1), shades, better)),
   ];
 }
 

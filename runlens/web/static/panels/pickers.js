@@ -1,7 +1,6 @@
 // The controls and remarks that the panels share. Keys are spelled as a filter takes them.
 
 import { element } from "runlens/dom.js";
-import { count } from "runlens/elements.js";
 import { unquoteKey } from "runlens/runs/syntax.js";
 import { Refusal } from "runlens/shared.js";
 import { source } from "runlens/source.js";
@@ -12,7 +11,6 @@ export const namesOf = (items) => items.map((item) => item.key);
 export const tellingParams = (offer) => offer.first.params.filter((param) => param.telling);
 export const mainMetric = (offer) => offer.first.metrics[0]?.key;
 export const betterOf = (offer, key) => offer.metrics.find((metric) => metric.key === key)?.better;
-export const runsCounted = (number) => `${count(number)} run${number === 1 ? "" : "s"}`;
 export const emptyNote = (...words) => element("p", { class: "panel-empty" }, words);
 export const controls = (...children) => element("div", { class: "panel-controls" }, children);
 export const faultNote = (message) => element("p", { class: "error panel-fault", role: "status" }, message);

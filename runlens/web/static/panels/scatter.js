@@ -2,10 +2,10 @@
 
 import { stylesOf, valueIdentity } from "runlens/colours.js";
 import { element, update } from "runlens/dom.js";
-import { count, spell } from "runlens/elements.js";
+import { count, counted, spell } from "runlens/elements.js";
 import { draw, plain, themed } from "runlens/panels/figure.js";
 import {
-  askOrFault, controls, emptyNote, faultNote, keyGroups, mainMetric, picker, runsCounted,
+  askOrFault, controls, emptyNote, faultNote, keyGroups, mainMetric, picker,
   tellingParams, toggle,
 } from "runlens/panels/pickers.js";
 import { byValue, isBlank, labelOf, suitsLog } from "runlens/panels/scales.js";
@@ -89,7 +89,7 @@ function caption({ points, total }, finite, placed, drawn) {
   ].filter(([number]) => number).map(([number, why]) => `${count(number)} ${why}`);
   const left = reasons.length ? ` Not drawn: ${reasons.join(", ")}.` : "";
   const hint = drawn ? " Click a dot to open its run; drag to zoom, and double-click to zoom out." : "";
-  return element("p", { class: "quiet scatter-caption", "data-key": "caption" }, `${runsCounted(drawn)} drawn.${left}${hint}`);
+  return element("p", { class: "quiet scatter-caption", "data-key": "caption" }, `${counted(drawn, "run")} drawn.${left}${hint}`);
 }
 
 function pickers(settings, offer, axes) {

@@ -1,12 +1,12 @@
 // What a reader must know before trusting the means of a population's groups.
 
+import { counted } from "runlens/elements.js";
 import { COLUMNS, fact } from "runlens/report/columns.js";
 import { HELD, IDS } from "runlens/report/held.js";
 import { SEEDS } from "runlens/report/population.js";
 
 const DIVERGED = new Set(HELD.words.diverged);
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const isUnknown = (run) => fact("status", run) === "unknown";
 
 export function statusNotes(population, remedy = "a filter on status") {

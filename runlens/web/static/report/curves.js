@@ -1,7 +1,8 @@
 // The questions about curves, as web/curves.py answers them, from the thinned points of a report.
 
+import { counted } from "runlens/elements.js";
 import { averaged, smoothed } from "runlens/report/averaging.js";
-import { counted, mixtureNotes, statusNotes } from "runlens/report/caveats.js";
+import { mixtureNotes, statusNotes } from "runlens/report/caveats.js";
 import { COLUMNS, fact, maskOf, nameOf } from "runlens/report/columns.js";
 import { IDS, PLACES, placesOf, REPORT, unpack } from "runlens/report/held.js";
 import { SEEDS } from "runlens/report/population.js";

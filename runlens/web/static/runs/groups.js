@@ -1,7 +1,7 @@
 // The table of groups. Each row leads to its runs.
 
 import { element } from "runlens/dom.js";
-import { badge, count, quoteKey, spell, spellParam } from "runlens/elements.js";
+import { badge, count, counted, quoteKey, spell, spellParam } from "runlens/elements.js";
 import { change, routeWith } from "runlens/routes.js";
 import { aligned, columnCells, header, valuesOf, wholeTable } from "runlens/runs/cells.js";
 import { DATA } from "runlens/shared.js";
@@ -67,7 +67,7 @@ export function groupsTable(found, state) {
     ...metrics.map((metric) => meanCells(found, metric)),
   ];
   return wholeTable(headers, rows.map((row, at) => {
-    const size = `${count(row.n)} run${row.n === 1 ? "" : "s"}`;
+    const size = counted(row.n, "run");
     const opening = groups ? element("a", { href: routeWith({ group: groups[at], page: "" }) }, size) : size;
     return element("tr", { "data-key": groups?.[at] }, element("th", { scope: "row" }, opening), cells.map((column) => column[at]), statusCell(row));
   }));

@@ -1,7 +1,7 @@
 // The card in the middle of the page: what is listed and where it leads, the table, and its notes.
 
 import { element } from "runlens/dom.js";
-import { count, notesOf, quoteKey } from "runlens/elements.js";
+import { count, counted, notesOf, quoteKey } from "runlens/elements.js";
 import { route, routeWith } from "runlens/routes.js";
 import { groupName, groupsTable } from "runlens/runs/groups.js";
 import { runsTable } from "runlens/runs/table.js";
@@ -9,7 +9,6 @@ import { tickActions } from "runlens/runs/ticks.js";
 import { PAGE_ROWS } from "runlens/shared.js";
 import { source } from "runlens/source.js";
 
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const button = (text, href, more) => element("a", { class: "button", href, "data-key": text, ...more }, text);
 const quiet = (...content) => element("span", { class: "quiet" }, content);
 

@@ -1,7 +1,7 @@
 // The ticked runs, which the URL holds, and where they lead.
 
 import { element } from "runlens/dom.js";
-import { count } from "runlens/elements.js";
+import { counted } from "runlens/elements.js";
 import { change, currentRoute, route } from "runlens/routes.js";
 
 export const picked = (state) => (state.runs ?? "").split(",").filter(Boolean);
@@ -21,7 +21,7 @@ export function tickBox(ids, label, state) {
 export function tickActions(state) {
   const { length } = picked(state);
   if (!length) return null;
-  const runs = `${count(length)} run${length === 1 ? "" : "s"}`;
+  const runs = counted(length, "run");
   const link = (page, text) => element("a", { class: "button runs-main", href: route(page, { runs: state.runs }), "data-key": page }, text);
   const untick = element("button", { type: "button", onclick: () => change({ runs: "" }, { replace: true }) }, "Untick");
   return element("span", { class: "runs-actions", "data-key": "ticked" }, length > 1 && link("compare", `Compare ${runs}`), link("curves", `Curves of ${runs}`), untick);
