@@ -1,12 +1,11 @@
 // The source of a served page: it asks the server, which answers in SQL.
 
-import { DATA, Refusal } from "runlens/shared.js";
+import { DATA, Refusal, TOKEN } from "runlens/shared.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 10000; // a dropped tunnel can leave a request hanging for minutes
 const AGEING_MS = 30000; // logs grow, and runs come to look dead, with no change to the index
-const token = new URLSearchParams(location.search).get("token");
-const address = (path, state) => `_/${path}?${new URLSearchParams({ ...state, token })}`;
+const address = (path, state) => `_/${path}?${new URLSearchParams({ ...state, token: TOKEN })}`;
 const pause = (ms) => new Promise((wake) => setTimeout(wake, ms));
 
 // The server is out of reach, so nothing is wrong with the question itself.

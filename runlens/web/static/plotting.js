@@ -1,14 +1,13 @@
 // plotly.js, which is megabytes of script, and so is only run once a plot needs it.
 
+import { unzipped } from "runlens/base64.js";
 import { DATA, Refusal } from "runlens/shared.js";
 
 let loading = null;
 
 // A report holds the library as base64 of gzip, in an element that the browser does not run.
 async function unpacked() {
-  const text = atob(document.getElementById("packed-plotting").textContent);
-  const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
-  const script = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const script = unzipped(document.getElementById("packed-plotting").textContent);
   const response = new Response(script, { headers: { "Content-Type": "text/javascript; charset=utf-8" } });
   return URL.createObjectURL(await response.blob());
 }

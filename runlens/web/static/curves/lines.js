@@ -1,5 +1,6 @@
 // A chart's lines as arrays of numbers, and what can be read from them.
 
+import { bytesOf } from "runlens/base64.js";
 import { runIdentity } from "runlens/colours.js";
 
 const ARRAYS = ["x", "y", "band", "n"];
@@ -10,10 +11,7 @@ export const groupIdentity = (label) => `group ${label}`;
 // A source sends base64 of float64s, or a list in which NaN and the infinities are text or null.
 function numbers(sent) {
   if (typeof sent !== "string") return Float64Array.from(sent, (each) => Number(each ?? NaN));
-  const text = atob(sent);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at += 1) bytes[at] = text.charCodeAt(at);
-  return new Float64Array(bytes.buffer);
+  return new Float64Array(bytesOf(sent).buffer);
 }
 
 export function linesOf(answer) {

@@ -125,8 +125,9 @@ export class Column {
 export const COLUMNS = new Map(Object.entries(HELD.columns).map(([id, held]) => [id, new Column(held)]));
 export const columnsOfKind = (kind) => [...COLUMNS.values()].filter((column) => column.kind === kind);
 
-// A column of the `runs` view, or null.
-export const fact = (name, run) => COLUMNS.get(`run.${name}`).value(run);
+// A column of the `runs` view, and a run's value in it, or null.
+export const factColumn = (name) => COLUMNS.get(`run.${name}`);
+export const fact = (name, run) => factColumn(name).value(run);
 
 // What tables call the run, and the remark beside its status.
 export const nameOf = (run) => HELD.shown_names[IDS[run]] ?? fact("name", run);

@@ -1,13 +1,9 @@
 // What a report holds of its runs. A run is known by its place: 0 is the newest.
 
+import { unzipped } from "runlens/base64.js";
 import { DATA } from "runlens/shared.js";
 
-export async function unpack(base64) {
-  const bytes = atob(base64);
-  const packed = new Uint8Array(bytes.length);
-  for (let at = 0; at < bytes.length; at++) packed[at] = bytes.charCodeAt(at);
-  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
+export const unpack = (base64) => new Response(unzipped(base64)).json();
 
 export const REPORT = DATA.report;
 export const HELD = await unpack(REPORT.held);

@@ -3,8 +3,9 @@
 
 import { Column, COLUMNS, columnsOfKind, maskOf } from "runlens/report/columns.js";
 import { EVERY_RUN, HELD } from "runlens/report/held.js";
-import { splitKeys, unquoteKey } from "runlens/report/parser.js";
+import { unquoteKey } from "runlens/report/parser.js";
 import { globPattern } from "runlens/report/text.js";
+import { splitKeys } from "runlens/runs/syntax.js";
 import { Refusal } from "runlens/shared.js";
 
 const NAMES = new Map(Object.entries(HELD.names));

@@ -1,6 +1,6 @@
 // The table of runs, as web/runs/table.py answers it.
 
-import { COLUMNS, columnsOfKind, fact, maskOf, nameOf, remarkOf } from "runlens/report/columns.js";
+import { columnsOfKind, fact, factColumn, maskOf, nameOf, remarkOf } from "runlens/report/columns.js";
 import { HELD, IDS, PLACES } from "runlens/report/held.js";
 import { resolveList, resolveOrder, termOf, withoutAliased } from "runlens/report/keys.js";
 import { sortedRuns } from "runlens/report/selection.js";
@@ -9,7 +9,6 @@ import { tellingMetrics, tellingParams } from "runlens/report/telling.js";
 import { PAGE_ROWS } from "runlens/shared.js";
 
 const DEFAULT_COLUMNS = 12;
-const factColumn = (name) => COLUMNS.get(`run.${name}`);
 
 // A sweep's own row is empty, so it is listed only on request, or if the filter names it without its tasks.
 export function listedRuns({ selection, state }) {

@@ -24,10 +24,6 @@ export function quoteKey(key) {
   return /^(?!(and|or|not)$)[^\s()=!<>,"'`]+$/i.test(key) ? key : `\`${key.replaceAll("`", "``")}\``;
 }
 
-export function splitKeys(text) {
-  return (text?.match(/(?:`(?:[^`]|``)*`|[^,])+/g) ?? []).map((key) => key.trim()).filter(Boolean);
-}
-
 export const parseFilter = (text) => (text?.trim() ? new Parser(text).parse() : null);
 
 class Parser {

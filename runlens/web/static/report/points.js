@@ -3,11 +3,12 @@
 import { maskOf, nameOf } from "runlens/report/columns.js";
 import { IDS } from "runlens/report/held.js";
 import { resolve } from "runlens/report/keys.js";
-import { quoteKey, splitKeys } from "runlens/report/parser.js";
+import { quoteKey } from "runlens/report/parser.js";
 import { SEEDS } from "runlens/report/population.js";
 import { Selection } from "runlens/report/selection.js";
 import { spreadsOf, tellingMetrics, tellingParams } from "runlens/report/telling.js";
 import { compareText } from "runlens/report/text.js";
+import { splitKeys } from "runlens/runs/syntax.js";
 
 const MOST_POINTS = 5000;
 

@@ -3,7 +3,7 @@
 import { element } from "runlens/dom.js";
 import { badge, count, runLink, spell } from "runlens/elements.js";
 import { heldCurves } from "runlens/report/curves.js";
-import { COLUMNS, columnsOfKind, fact, nameOf, remarkOf } from "runlens/report/columns.js";
+import { COLUMNS, columnsOfKind, fact, factColumn, nameOf, remarkOf } from "runlens/report/columns.js";
 import { HELD, IDS, PLACES, placesOf, REPORT } from "runlens/report/held.js";
 import { withoutAliased } from "runlens/report/keys.js";
 import { errorOf } from "runlens/report/listing.js";
@@ -14,7 +14,6 @@ import { tellingMetrics, tellingParams } from "runlens/report/telling.js";
 import { timeElement } from "runlens/times.js";
 
 const [MAIN_RESULTS, KEYS_OF_A_KIND] = [6, 10];
-const factColumn = (name) => COLUMNS.get(`run.${name}`);
 
 const spelled = (column, run) =>
   column.kind === "params" ? spellCell(column, column.cell(run)) : spell(column.value(run), column.key);

@@ -1,9 +1,9 @@
 // The lists of keys in a page's URL. A mistake in one is noted, and leaves the rest usable.
 
 import { resolve } from "runlens/report/keys.js";
-import { splitKeys } from "runlens/report/parser.js";
 import { Population, requireSeed } from "runlens/report/population.js";
 import { Selection } from "runlens/report/selection.js";
+import { splitKeys } from "runlens/runs/syntax.js";
 import { Refusal } from "runlens/shared.js";
 
 export class Settings {

@@ -1,7 +1,7 @@
 // A run's tags, notes and setting aside, and with `serve --edit` the controls that change them.
 
 import { element, update } from "runlens/dom.js";
-import { Refusal } from "runlens/shared.js";
+import { Refusal, TOKEN } from "runlens/shared.js";
 import { source } from "runlens/source.js";
 import { timeElement } from "runlens/times.js";
 
@@ -10,11 +10,10 @@ const FORMS = {
   note: { opener: "Add a note", label: "Note" },
   set_aside: { opener: "Set aside", label: "Reason, if any" },
 };
-const token = new URLSearchParams(location.search).get("token");
 const states = new WeakMap(); // for each region: the run, the open form, and what the server said
 
 async function post(mark) {
-  const response = await fetch(`_/mark?${new URLSearchParams({ token })}`, {
+  const response = await fetch(`_/mark?${new URLSearchParams({ token: TOKEN })}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(mark),
