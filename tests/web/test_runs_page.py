@@ -192,3 +192,15 @@ def test_a_second_click_gives_back_the_filter_as_it_was_typed(tree, index, serve
             ({"test": "(a >= 1 and a < 2)"}, "(a >= 1 and a < 2)"),
         ):
             assert page.evaluate(twice, [typed, "a", choice]) == [f"{kept} {clause}".strip(), typed]
+
+
+def test_a_click_quotes_a_key_that_is_a_word_of_the_filter_language(tree, index, serve, page):
+    for lr, mode in ((1, "a"), (1, "b"), (1, "c"), (2, "a")):
+        tree.write(f"{lr}{mode}/.hydra/config.yaml", f"lr: {lr}\nor: {mode}\n")
+    index.sync(tree.root)
+    page.goto(serve() + "#/runs?filter=lr%3D1")
+    value_of(page, "or", "a").click()
+    expect(names_in(page)).to_have_text(["1a"])
+    value_of(page, "or", "b").click()
+    expect(page.get_by_role("combobox", name="Filter")).to_have_value("lr=1 `or` in (a, b)")
+    expect(names_in(page)).to_have_count(2)

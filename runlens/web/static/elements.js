@@ -7,7 +7,7 @@ import { DATA } from "runlens/shared.js";
 export const runLink = (id, text) => element("a", { href: route("run", { run: `id:${id}` }) }, text);
 export const count = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const quoteKey = (key) => (/^[^\s()=!<>,"'`]+$/.test(key) ? key : `\`${key.replaceAll("`", "``")}\``);
+export const quoteKey = (key) => (/^(?!(and|or|not)$)[^\s()=!<>,"'`]+$/i.test(key) ? key : `\`${key.replaceAll("`", "``")}\``);
 export const notesOf = (notes) => notes.map((note) => element("p", { class: "quiet" }, note));
 
 export function badge(status, remark) {

@@ -1,11 +1,10 @@
 // Some runs side by side, as web/compare.py answers it.
 
 import { element } from "runlens/dom.js";
-import { spell } from "runlens/elements.js";
+import { quoteKey, spell } from "runlens/elements.js";
 import { COLUMNS, columnsOfKind, maskOf, nameOf } from "runlens/report/columns.js";
 import { HELD, IDS, PLACES, placesOf } from "runlens/report/held.js";
 import { withoutAliased } from "runlens/report/keys.js";
-import { quoteKey } from "runlens/report/parser.js";
 import { varies } from "runlens/report/population.js";
 import { spellCell } from "runlens/report/spelling.js";
 import { Refusal } from "runlens/shared.js";

@@ -19,11 +19,6 @@ const FUNCTION = /\s*([\p{L}\p{N}_]+)\(/uy;
 
 export const unquoteKey = (key) => key.replace(/`((?:[^`]|``)*)`/g, (_, inner) => inner.replaceAll("``", "`"));
 
-// The key as it must be typed.
-export function quoteKey(key) {
-  return /^(?!(and|or|not)$)[^\s()=!<>,"'`]+$/i.test(key) ? key : `\`${key.replaceAll("`", "``")}\``;
-}
-
 export const parseFilter = (text) => (text?.trim() ? new Parser(text).parse() : null);
 
 class Parser {

@@ -1,9 +1,9 @@
 // The pickers and points of the plots beside the table, as web/panels.py answers them.
 
+import { quoteKey } from "runlens/elements.js";
 import { maskOf, nameOf } from "runlens/report/columns.js";
 import { IDS } from "runlens/report/held.js";
 import { resolve } from "runlens/report/keys.js";
-import { quoteKey } from "runlens/report/parser.js";
 import { SEEDS } from "runlens/report/population.js";
 import { Selection } from "runlens/report/selection.js";
 import { spreadsOf, tellingMetrics, tellingParams } from "runlens/report/telling.js";
