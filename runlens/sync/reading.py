@@ -26,11 +26,12 @@ class Harvest(NamedTuple):
     readings: list[UnitReading]
     row_stamps: dict[TableRef, RowStamps]
     parsed_bytes: int  # of files of curves
+    waits: int  # how often the process had to wait, as for a disk
 
 
 def read_jobs(place: Workplace, jobs: Sequence[Job], most_bytes: float = math.inf) -> Harvest:
     """With `most_bytes`, it stops after the job that takes the bytes parsed past that."""
-    session, readings = place.session, []
+    session, readings, waits = place.session, [], _waits_so_far()
     with installed().printing_to_stderr():
         for job in jobs:
             found = _read_job(place, job)
@@ -39,9 +40,17 @@ def read_jobs(place: Workplace, jobs: Sequence[Job], most_bytes: float = math.in
             )
             if session.parsed_bytes > most_bytes:
                 break
-    harvest = Harvest(readings, session.fresh_row_stamps, session.parsed_bytes)
+    waits = _waits_so_far() - waits
+    harvest = Harvest(readings, session.fresh_row_stamps, session.parsed_bytes, waits)
     session.fresh_row_stamps, session.parsed_bytes, session.spool = {}, 0, Spool()
     return harvest
+
+
+def _waits_so_far() -> int:
+    """Unlike the time spent idle, this does not rise when other work takes the cores."""
+    import resource  # Windows lacks it, and must get as far as the message that it cannot sync
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
 
 def _with_link(root: RootContext, job: Job, reading: UnitReading) -> UnitReading:

@@ -27,7 +27,8 @@ _JOBS_PER_WORKER, _BYTES_PER_WORKER = 400, 16 * 2**20
 _CHUNKS_AHEAD = 4
 # On a slow disk a worker mostly waits, so several share a core. They are not threads, since a
 # plugin's reader need not be safe on those.
-_SLOW_JOBS_PER_WORKER, _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS = 125, 4, 16
+_SLOW_JOBS_PER_WORKER, _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS = 125, 3, 16
+_ENOUGH_TO_JUDGE = 100  # units; the first few also wait for the imports
 
 
 class Archive(NamedTuple):
@@ -45,18 +46,36 @@ class Archive(NamedTuple):
         )
 
 
-class Need(NamedTuple):
-    """What decides how many workers read."""
+class Need:
+    """How many workers the units that are left call for, judged by those read so far.
 
-    units: int  # the jobs that have a source
-    is_disk_slow: bool
-    workers: int | None  # as the user asked
+    Nothing says beforehand how many bytes of curves a unit has. And a disk that has its names in a
+    cache may be quick for the walk, yet slow to read.
+    """
 
-    def worth_starting(self, read: int, bytes_each: float) -> int:
-        if self.workers is not None:
-            return self.workers
-        units, cores = self.units - read, usable_cores()
-        work = units / _JOBS_PER_WORKER + units * bytes_each / _BYTES_PER_WORKER
+    def __init__(self, units: int, was_walk_slow: bool, asked: int | None) -> None:
+        """`units` counts the jobs that have a source, and `asked` is the user's number of workers."""
+        self._units, self._was_walk_slow, self._asked = units, was_walk_slow, asked
+        self._read = self._waits = self._parsed_bytes = 0
+
+    def note(self, found: Harvest) -> None:
+        self._read += sum(reading.state.source is not None for reading in found.readings)
+        self._waits += found.waits
+        self._parsed_bytes += found.parsed_bytes
+
+    @property
+    def bytes_each(self) -> float:
+        return self._parsed_bytes / max(self._read, 1)
+
+    @property
+    def is_disk_slow(self) -> bool:
+        return self._was_walk_slow or self._waits >= self._read >= _ENOUGH_TO_JUDGE
+
+    def workers(self) -> int:
+        if self._asked is not None:
+            return self._asked
+        units, cores = self._units - self._read, usable_cores()
+        work = units / _JOBS_PER_WORKER + units * self.bytes_each / _BYTES_PER_WORKER
         if self.is_disk_slow:
             work += units / _SLOW_JOBS_PER_WORKER
             cores = min(cores * _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS)
@@ -66,24 +85,17 @@ class Need(NamedTuple):
 def harvest(
     place: Workplace, archive: Archive, jobs: Iterator[Job], need: Need
 ) -> Generator[Harvest, None, None]:
-    """The jobs' results in order, a chunk at a time.
-
-    Nothing says beforehand how many bytes of curves a unit has, so the rest are judged by the first.
-    """
-    read = parsed = 0
+    """The jobs' results in order, a chunk at a time."""
     chunk: list[Job] = []
     while chunk := [*chunk, *islice(jobs, _CHUNK_JOBS - len(chunk))]:
-        bytes_each = parsed / max(read, 1)
-        count = need.worth_starting(read, bytes_each)
-        if count >= 2 and sys.executable:
-            with closing(HelperPool(count)) as pool:
-                size = max(int(_CHUNK_BYTES / max(bytes_each, _CHUNK_BYTES / _CHUNK_JOBS)), 1)
-                yield from _Crew(pool, place, archive).read(chain(chunk, jobs), size, count)
+        if need.workers() >= 2 and sys.executable:
+            with closing(HelperPool(need.workers(), _MOST_SLOW_WORKERS)) as pool:
+                yield from _Crew(pool, place, archive).read(chain(chunk, jobs), need)
             return
         # The first unit with any bytes of curves is enough to judge by.
-        found = read_jobs(place, chunk, _CHUNK_BYTES if parsed else 0)
-        read += sum(job.source is not None for job in chunk[: len(found.readings)])
-        chunk, parsed = chunk[len(found.readings) :], parsed + found.parsed_bytes
+        found = read_jobs(place, chunk, _CHUNK_BYTES if need.bytes_each else 0)
+        need.note(found)
+        chunk = chunk[len(found.readings) :]
         yield found
 
 
@@ -91,14 +103,19 @@ class _Crew:
     def __init__(self, pool: HelperPool, place: Workplace, archive: Archive) -> None:
         self._pool, self._place, self._archive = pool, place, archive
 
-    def read(self, jobs: Iterator[Job], size: int, workers: int) -> Iterator[Harvest]:
+    def read(self, jobs: Iterator[Job], need: Need) -> Iterator[Harvest]:
         pending: deque[tuple[Sequence[Job], Callable[[], Harvest]]] = deque()
-        while chunk := list(islice(jobs, size)):
-            pending.append((chunk, self._submit(chunk)))
-            if len(pending) > _CHUNKS_AHEAD * workers:
-                yield from self._collect(*pending.popleft())
-        while pending:
-            yield from self._collect(*pending.popleft())
+        while True:
+            size = max(int(_CHUNK_BYTES / max(need.bytes_each, _CHUNK_BYTES / _CHUNK_JOBS)), 1)
+            self._pool.grow(need.workers())
+            room = _CHUNKS_AHEAD * self._pool.size
+            while len(pending) <= room and (chunk := list(islice(jobs, size))):
+                pending.append((chunk, self._submit(chunk)))
+            if not pending:
+                return
+            for found in self._collect(*pending.popleft()):
+                need.note(found)
+                yield found
 
     def _submit(self, jobs: Sequence[Job]) -> Callable[[], Harvest]:
         return self._pool.submit(_read_in_worker, self._place.root, self._archive, jobs)

@@ -87,17 +87,25 @@ def _ending(status: int) -> str:
 
 
 class HelperPool:
-    """Up to `size` helpers, started when they are first needed. One that dies is replaced."""
+    """Up to `size` helpers, started when they are first needed. One that dies is replaced.
 
-    def __init__(self, size: int) -> None:
+    It can be told to grow, up to `most`.
+    """
+
+    def __init__(self, size: int, most: int = 0) -> None:
         from concurrent.futures import ThreadPoolExecutor  # slow to load, and seldom needed
 
-        self._threads = ThreadPoolExecutor(size)
+        self._threads = ThreadPoolExecutor(max(size, most))
         self._idle: SimpleQueue[_Helper | None] = SimpleQueue()
         self._started: list[_Helper] = []
         self._is_closed = False
-        for _ in range(size):
+        self.size = 0
+        self.grow(size)
+
+    def grow(self, size: int) -> None:
+        for _ in range(size - self.size):
             self._idle.put(None)
+            self.size += 1
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
         """Starts a call of a module's function, and returns a function that waits for its result."""
@@ -107,6 +115,8 @@ class HelperPool:
     def _call(self, request: bytes) -> bytes:
         helper = self._idle.get()
         try:
+            if self._is_closed:
+                raise HelperDiedError("was dismissed")
             if helper is None:
                 helper = _Helper()
                 self._started.append(helper)

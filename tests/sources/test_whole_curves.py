@@ -133,8 +133,8 @@ def test_a_parser_that_fails_costs_only_the_curves(tree, index, mishap, cause):
 
 def test_a_worker_that_is_killed_over_curves_costs_only_those(tree, index, monkeypatch):
     class Pool:
-        def __init__(self, size):
-            self.close = lambda: None
+        def __init__(self, size, most):
+            self.size, self.grow, self.close = size, lambda size: None, lambda: None
 
         def submit(self, function, root, archive, jobs):
             def result():

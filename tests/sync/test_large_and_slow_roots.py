@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +11,8 @@ from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import UnitKey
 from runlens.sync import glances, scouts, walk, workers
 from runlens.sync.backlog import Backlog
-from runlens.sync.jobs import Job
+from runlens.sync.jobs import Job, unread
+from runlens.sync.reading import Harvest
 from runlens.system.helpers import HelperDiedError, HelperPool
 from tests.support.disk import settle
 
@@ -27,7 +29,7 @@ def root(tree):
 
 @pytest.mark.parametrize("wait_s", [0, 0.002])
 def test_only_a_disk_that_waits_gets_threads_and_more_readers(root, index, monkeypatch, wait_s):
-    threads, needs, stat, harvest = set(), [], os.stat, workers.Need.worth_starting
+    threads, needs, stat, count = set(), [], os.stat, workers.Need.workers
 
     def waiting_stat(path, **options):
         threads.add(threading.current_thread())
@@ -38,9 +40,7 @@ def test_only_a_disk_that_waits_gets_threads_and_more_readers(root, index, monke
     if not wait_s:  # a busy machine must not pass for a slow disk here
         monkeypatch.setattr(glances, "SLOW_S", 1)
     monkeypatch.setattr(os, "stat", waiting_stat)
-    monkeypatch.setattr(
-        workers.Need, "worth_starting", lambda need, *a: needs.append(need) or harvest(need, *a)
-    )
+    monkeypatch.setattr(workers.Need, "workers", lambda need: needs.append(need) or count(need))
     assert index.sync(root).added == 12
     assert (len(threads) > 1, needs[0].is_disk_slow) == (bool(wait_s), bool(wait_s))
 
@@ -48,7 +48,7 @@ def test_only_a_disk_that_waits_gets_threads_and_more_readers(root, index, monke
 def test_a_slow_disk_has_several_readers_to_a_core(monkeypatch):
     monkeypatch.setattr(workers, "usable_cores", lambda: 2)
     counts = [
-        workers.Need(units, is_slow, asked).worth_starting(0, 0)
+        workers.Need(units, is_slow, asked).workers()
         for units, is_slow, asked in (
             (10_000, False, None),
             (10_000, True, None),
@@ -56,7 +56,26 @@ def test_a_slow_disk_has_several_readers_to_a_core(monkeypatch):
             (10_000, True, 1),
         )
     ]
-    assert counts == [2, 8, 0, 1]
+    assert counts == [2, 6, 0, 1]
+
+
+@pytest.mark.parametrize(("waits", "count"), [(20, 2), (300, 6)])
+def test_waits_while_reading_call_for_more_readers_too(monkeypatch, waits, count):
+    monkeypatch.setattr(workers, "usable_cores", lambda: 2)
+    need = workers.Need(10_000, False, None)
+    need.note(Harvest([unread(Job(UnitKey(b"a"), "plain"))] * 125, {}, 0, waits))
+    assert need.workers() == count
+
+
+@pytest.mark.full
+def test_a_pool_starts_more_helpers_only_when_it_has_grown():
+    def helpers():
+        return {answer() for answer in [pool.submit(os.getpid) for _ in range(6)]}
+
+    with closing(HelperPool(1, most=3)) as pool:
+        assert len(helpers()) == 1
+        pool.grow(3)
+        assert len(helpers()) == 3
 
 
 def test_a_walk_looks_up_a_wave_at_a_time(root, index, monkeypatch):
