@@ -11,10 +11,10 @@ import stat
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from runlens.files import stamps
-from runlens.model.cached import cached_property
 
 UNNAMED = "?"  # stands for the job of a kill that neither its line nor its log's name gives
 OUT_OF_MEMORY, TIME_LIMIT, CANCELLED = "OutOfMemory", "TimeLimit", "JobCancelled"

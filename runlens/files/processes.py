@@ -10,9 +10,9 @@ import stat
 from collections import defaultdict
 from contextlib import suppress
 from enum import IntEnum
+from functools import cached_property
 
 from runlens.files import stamps
-from runlens.model.cached import cached_property
 
 PROC = "/proc"
 _HOST_PID_NAMESPACE = "pid:[4026531836]"  # the kernel gives its first namespace this fixed number

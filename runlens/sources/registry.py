@@ -8,14 +8,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from zlib import crc32
 
 from runlens.files.context import RootContext
 from runlens.files.listing import Listing
-from runlens.model.cached import cached_property
 from runlens.model.problems import Problem
 from runlens.sources import catalog
 from runlens.sources.catalog import Card

@@ -9,11 +9,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from runlens.files.reader import Reader
-from runlens.model.cached import cached_property
 from runlens.model.curves import EPOCH
 from runlens.sources.curves import CurveFile, peek
 

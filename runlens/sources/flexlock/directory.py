@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from runlens.files.job_logs import log_stream
 from runlens.files.reader import Reader
-from runlens.model.cached import cached_property
 from runlens.model.runs import Artifact, Reading, Task
 from runlens.model.status import Status
 from runlens.model.times import read_time

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from runlens.files.limits import BadInputError
@@ -14,7 +15,6 @@ from runlens.files.listing import is_within
 from runlens.files.reader import Reader, parse_yaml
 from runlens.files.tables import Row
 from runlens.files.text import parse_json
-from runlens.model.cached import cached_property
 from runlens.model.runs import Task
 from runlens.model.status import Status
 from runlens.model.times import read_time

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from runlens.model.cached import cached_property
 from runlens.series.points import Floats
 from runlens.sources.parsers.numbers import plain_numbers
 from runlens.sources.parsers.table import Column, Rows
@@ -47,7 +47,7 @@ class _Slices(CsvColumn):
         yield from self.cells[1:]
 
     @cached_property
-    def cells(self) -> Sequence[str]:
+    def cells(self) -> Sequence[str]:  # type: ignore[override]
         data, bounds = self._data, zip(self._starts.tolist(), self._ends.tolist(), strict=True)
         return self._text(b"\n".join([data[start:end] for start, end in bounds])).split("\n")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from runlens.files.listing import is_within
 from runlens.files.reader import Reader
-from runlens.model.cached import cached_property
 from runlens.model.values import as_list, as_mapping, as_text
 from runlens.sources.event_logs import EventLog, read_event_log
 from runlens.sources.pi_subagent.events import FORMAT, STATUSES, Json

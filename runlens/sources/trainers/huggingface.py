@@ -11,11 +11,11 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from runlens.files.listing import Listing
 from runlens.files.reader import Reader
-from runlens.model.cached import cached_property
 from runlens.model.curves import CurveFamily
 from runlens.model.runs import Run
 from runlens.model.status import Status

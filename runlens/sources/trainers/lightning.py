@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from runlens.files.limits import BadInputError
@@ -13,7 +14,6 @@ from runlens.files.listing import Listing, is_within
 from runlens.files.reader import Reader
 from runlens.files.text import decode
 from runlens.files.yaml_objects import parse_objects
-from runlens.model.cached import cached_property
 from runlens.model.runs import Run
 from runlens.model.values import as_mapping
 from runlens.sources.curves import CurveFile

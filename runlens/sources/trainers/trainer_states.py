@@ -7,11 +7,11 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from runlens.files.limits import BadInputError
 from runlens.files.reader import Reader
-from runlens.model.cached import cached_property
 from runlens.model.values import as_float, as_list, as_mapping, as_number
 
 if TYPE_CHECKING:

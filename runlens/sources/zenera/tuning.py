@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
-from runlens.model.cached import cached_property
 from runlens.model.values import as_list, as_mapping, as_number, as_text
 from runlens.sources.zenera.measures import Counts, Measures, Tokens, add_tokens
 

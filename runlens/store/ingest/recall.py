@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+from functools import cached_property
 from typing import Any, Protocol
 
-from runlens.model.cached import cached_property
 from runlens.model.curves import Curve, StoredCurves
 from runlens.store.reading import Params
 
