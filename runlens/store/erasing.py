@@ -68,11 +68,17 @@ def _rewrite_tables(connection: WriteConnection) -> None:
 
 
 def _await_older_snapshots(connection: WriteConnection) -> None:
-    """A rewrite keeps every old row that some open transaction could still see."""
+    """A rewrite keeps every old row that some open transaction could still see.
+
+    That includes the server's own ANALYZE, though not its VACUUM. An older write in any database
+    counts too, since it holds back the rewrite's own snapshot.
+    """
     now = connection.value("SELECT txid_current() % 4294967296")
+    age = f"age(CAST('{now:d}' AS xid))"
     older = (
-        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND usesysid IS NOT NULL "
-        f"AND pid <> pg_backend_pid() AND age(backend_xmin) >= age(CAST('{now:d}' AS xid))"
+        f"SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND (age(backend_xid) >= {age} "
+        f"OR datname = current_database() AND age(backend_xmin) >= {age} "
+        "AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum))"
     )
     deadline = time.monotonic() + _PATIENCE_S
     while connection.rows(older):

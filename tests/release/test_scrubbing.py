@@ -91,3 +91,18 @@ def test_a_scrubbed_file_that_lost_its_header_is_still_salvaged(db, cli):
         file.write(bytes(100))
     cli("rebuild", "--force")
     assert cli("sql", "SELECT path FROM roots").out == roots
+
+
+def test_an_older_write_in_another_database_only_delays_it(db, index, monkeypatch):
+    if backend_of(db) == "sqlite":
+        pytest.skip("a file has no other databases")
+    index.sql("SELECT 1")  # upgrades the index
+    with connect(db.replace("/postgres?", "/template1?")) as other, monkeypatch.context() as patch:
+        patch.setattr(erasing, "_PATIENCE_S", 0.05)
+        other.execute("BEGIN")
+        other.execute("SELECT txid_current()")
+        notes = " ".join(index.sync().notes)
+        assert is_in_files(db)
+        assert "a long query" in notes
+    assert "earlier exports" in " ".join(index.sync().notes)
+    assert not is_in_files(db)
