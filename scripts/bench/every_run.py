@@ -92,10 +92,10 @@ def _beside_duckdb(space: Workspace, work: str, ours: float, rows: list[Row], sq
     beside(work, ours, "DuckDB, in process", inside)
 
 
-def _ours_and_released(space: Workspace, *question: object) -> list[Timing]:
+def _ours_and_released(space: Workspace, *question: object, tries: int = _TRIES) -> list[Timing]:
     tree, words = space.tree(space.large), (*question, "--format", "json")
     commands = [runlens(space.index(tree), *words), release(space.release_index(tree), *words)]
-    return medians(commands, (_TRIES, 1))
+    return medians(commands, (tries, 1))
 
 
 def over_seed(space: Workspace) -> None:
@@ -104,6 +104,14 @@ def over_seed(space: Workspace) -> None:
     require_same_rows(work, ours.json(), theirs.json(), ROUNDING)
     faster(work, ours.seconds, RELEASE, theirs.seconds, 10)
     _beside_duckdb(space, work, ours.seconds, ours.json(), _group_sql(_VARYING, _METRICS))
+
+
+def every_group(space: Workspace) -> None:
+    """Nearly each run is a group of its own, so this is mostly the writing of a long answer."""
+    ours, theirs = _ours_and_released(space, "group", "--over", "seed", tries=1)
+    work = f"`group --over seed`, all {len(groups := ours.json()):,} groups as JSON"
+    require_same_rows(work, groups, theirs.json(), ROUNDING)
+    faster(work, ours.seconds, RELEASE, theirs.seconds, 10)
 
 
 def keys(space: Workspace) -> None:
@@ -156,4 +164,4 @@ def two_keys(space: Workspace) -> None:
         within(f"{what}, {space.large:,} runs", ours.seconds, "`group --by`", group.seconds, 2)
 
 
-PARTS = (over_seed, keys, failures, two_keys)
+PARTS = (over_seed, every_group, keys, failures, two_keys)

@@ -12,7 +12,17 @@ from pathlib import Path
 
 import runlens as api
 from bench.checking import require_equal, require_idle
-from bench.measuring import BIN, faster, medians, remove_index, runlens, within
+from bench.measuring import (
+    BIN,
+    RELEASE,
+    beside,
+    faster,
+    medians,
+    release,
+    remove_index,
+    runlens,
+    within,
+)
 from bench.workspace import CHECKPOINTS, Workspace
 from make_tree import TreeWriter
 
@@ -22,13 +32,16 @@ _FINISHES = 9
 def first_sync(space: Workspace) -> None:
     tree, big = space.tree(space.medium), space.tree(space.large)
     scratch = space.folder / "first.db"
-    commands = [runlens(scratch, "sync", tree), [BIN / "flexlock", "ls", tree, "--format", "json"]]
-    ours, theirs = medians(commands, (5, 3), partial(remove_index, scratch))
+    listing = [BIN / "flexlock", "ls", tree, "--format", "json"]
+    commands = [runlens(scratch, "sync", tree), listing, release(scratch, "sync", tree)]
+    ours, theirs, released = medians(commands, (5, 3, 3), partial(remove_index, scratch))
     with closing(api.open(space.index(tree))) as index:
         paths = [row["path"] for row in index.runs("path is not null", columns="path")]
     locked = sorted(path for path in paths if os.path.exists(f"{path}/run.lock"))
     require_equal("the runs", locked, sorted(run["path"] for run in theirs.json()))
-    faster(f"First sync, {space.medium:,} runs", ours.seconds, "`flexlock ls`", theirs.seconds, 3)
+    work = f"First sync, {space.medium:,} runs"
+    faster(work, ours.seconds, "`flexlock ls`", theirs.seconds, 3)
+    beside(work, ours.seconds, RELEASE, released.seconds)
 
     large = space.first_sync(big)
     work, base = f"First sync, {space.large:,} runs{space.if_kept(big)}", f"at {space.medium:,}:"
