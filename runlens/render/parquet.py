@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from types import NoneType
 from typing import Any
 
-from runlens.answers.rows import Batch, Coded, Column, TypedStream
+from runlens.answers.rows import TypedStream
 from runlens.model.errors import RunlensError
-from runlens.model.values import encode_param
+from runlens.render.arrow_buffers import Buffers, batch_buffers
 
 _GROUP_CELLS = 250_000
 
@@ -31,38 +30,27 @@ def write_parquet(path: str, table: TypedStream) -> None:
     }
     schema = arrow.schema(zip(table.columns, map(types.get, table.types), strict=True))
 
-    def array(kind: str, values: Sequence[Any]) -> Any:
-        if kind == "time":
-            return arrow.array(values, types["text"]).cast(types[kind])
-        return arrow.array(values, types[kind])
+    packed_as = types | {"bool": arrow.uint8(), "time": arrow.string()}
+
+    def from_parts(data_type: Any, size: int, parts: Sequence[bytes | None]) -> Any:
+        buffers = [None if part is None else arrow.py_buffer(part) for part in parts]
+        return arrow.Array.from_buffers(data_type, size, buffers)
+
+    def array(kind: str, column: Buffers) -> Any:
+        values = from_parts(packed_as[kind], column.size, column.parts)
+        if packed_as[kind] != types[kind]:
+            values = values.cast(types[kind])
+        if places := column.places:
+            return values.take(from_parts(arrow.int32(), len(places) // 4, [None, places]))
+        return values
 
     group_rows = max(_GROUP_CELLS // len(table.columns), 500)
     with parquet.ParquetWriter(path, schema) as writer:
         group: list[Any] = []
-        for cells in table.batches.converted(partial(_cells, table.types)):
+        for cells in table.batches.converted(partial(batch_buffers, table.types)):
             group.append(arrow.record_batch(list(map(array, table.types, cells)), schema=schema))
             if sum(map(len, group)) >= group_rows:
                 writer.write_table(arrow.Table.from_batches(group))
                 group.clear()
         if group:
             writer.write_table(arrow.Table.from_batches(group))
-
-
-def _cells(kinds: Sequence[str], batch: Batch) -> list[Sequence[Any]]:
-    """Plain values, which pickle fast. A helper that made arrays would first have to load pyarrow."""
-
-    def plain(kind: str, column: Column) -> Sequence[Any]:
-        convert = {"text": _as_texts, "time": _as_times}.get(kind, list)
-        return column.through(convert) if isinstance(column, Coded) else convert(column)
-
-    return list(map(plain, kinds, batch))
-
-
-def _as_times(values: Sequence[Any]) -> Sequence[str | None]:
-    return [value and str(value) for value in values]
-
-
-def _as_texts(values: Sequence[Any]) -> Sequence[str | None]:
-    if set(map(type, values)) <= {str, NoneType}:
-        return values
-    return [v if v is None or isinstance(v, str) else encode_param(v)[2] for v in values]
