@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -27,15 +27,15 @@ T = TypeVar("T")
 
 
 class Coded:
-    """A column whose values repeat: a code for each row, and the value of each code."""
+    """A column whose values repeat: the distinct values, and each row's place among them."""
 
-    def __init__(self, codes: Sequence[Hashable], values: Mapping[Any, Any]) -> None:
-        self.codes, self.values = codes, values
+    def __init__(self, places: Sequence[int], values: Sequence[Any]) -> None:
+        self.places, self.values = places, values
 
     def through(self, convert: Callable[[Sequence[Any]], Iterable[Any]]) -> list[Any]:
         """Each row's value as `convert` makes it, which sees each distinct value once."""
-        converted = dict(zip(self.values, convert(list(self.values.values())), strict=True))
-        return list(map(converted.__getitem__, self.codes))
+        converted = list(convert(self.values))
+        return [converted[place] for place in self.places]
 
 
 # Some rows, at least one, as the values of each column. Work on a whole column can be left to C.
@@ -71,7 +71,7 @@ def values_of(column: Column) -> Sequence[Any]:
     if not isinstance(column, Coded):
         return column
     values = column.through(list)
-    is_mutable = any(isinstance(value, (list, dict)) for value in column.values.values())
+    is_mutable = any(isinstance(value, (list, dict)) for value in column.values)
     return list(map(copy, values)) if is_mutable else values  # no two rows share a list
 
 

@@ -7,6 +7,7 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from runlens.answers.rows import Row, Rows
@@ -52,7 +53,7 @@ def table_of(database: ReadConnection, sql: str, params: Params | None = None) -
 
 def packed_ids(database: ReadConnection, statement: str, params: Params) -> Sequence[int]:
     """The ids that a statement selects, in eight bytes each."""
-    return array("q", (run_id for (run_id,) in database.stream(statement, params)[1]))
+    return array("q", chain.from_iterable(database.stream(statement, params)[1]))
 
 
 def take_column(rows: Rows[Any], column: str) -> list[Any]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import repeat
+from itertools import count, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -88,10 +88,19 @@ def param_columns(packed: Packed, run_ids: Sequence[int], key_ids: set[int]) -> 
 def _coded(by_kind: dict[int, Sequence[Any]]) -> Coded:
     """One key's column from its texts of each type, of which a run has at most one."""
     if len(by_kind) == 1:
-        ((kind, texts),) = by_kind.items()
-        return Coded(texts, {t: None if t is None else decode_param(kind, t) for t in {*texts}})
-    codes = list(zip(*by_kind.values(), strict=True))
-    values = dict.fromkeys(codes)
-    for at, kind in enumerate(by_kind):
-        values |= {code: decode_param(kind, code[at]) for code in values if code[at] is not None}
-    return Coded(codes, values)
+        ((kind, column),) = by_kind.items()
+        places, texts = _numbered(column)
+        return Coded(places, [None if text is None else decode_param(kind, text) for text in texts])
+    places, rows = _numbered(zip(*by_kind.values(), strict=True))
+    values = [None] * len(rows)
+    for at, row in enumerate(rows):
+        for kind, text in zip(by_kind, row, strict=True):
+            if text is not None:
+                values[at] = decode_param(kind, text)
+    return Coded(places, values)
+
+
+def _numbered(items: Iterable[Any]) -> tuple[list[int], list[Any]]:
+    """Each item's place among the distinct ones, and those. It takes one pass, all in C."""
+    place_of: dict[Any, int] = defaultdict(count().__next__)
+    return list(map(place_of.__getitem__, items)), list(place_of)

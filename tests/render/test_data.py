@@ -46,7 +46,7 @@ def test_a_long_column_is_spelled_as_its_values_are_alone(name):
     assert written("jsonl", [name], rows) == "".join(json_text({name: v}) + "\n" for (v,) in rows)
     alone = "".join(written("csv", ["x"], [[value]])[2:] for value in values)
     assert written("csv", ["x"], rows)[2:] == alone * times
-    out, coded = io.StringIO(), Coded(range(len(values)), dict(enumerate(values)))
+    out, coded = io.StringIO(), Coded(range(len(values)), values)
     WRITERS["csv"](out, ["x"], SimpleNamespace(converted=lambda convert: [convert([coded])]))
     assert out.getvalue()[2:] == alone
 
