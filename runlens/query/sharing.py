@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _FEWEST_RUNS = 8000  # fewer are read before a helper has started
 _MOST_HELPERS = 4  # each has a connection of its own
+_CALLS_AHEAD = 4  # for each helper, so that it has work while the caller is busy
 
 
 class Sharing:
@@ -51,7 +52,7 @@ class Sharing:
             from runlens.system.helpers import HelperPool, usable_cores
 
             if (size := min(usable_cores(), _MOST_HELPERS)) > 1:
-                self._pool, self._ahead = HelperPool(size), 2 * size
+                self._pool, self._ahead = HelperPool(size), _CALLS_AHEAD * size
 
     def map(self, work: Callable[..., T], calls: Iterable[tuple[Any, ...]]) -> Iterator[T]:
         """`work(database, *call)` for each call, in order."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from runlens.answers.rows import TypedStream
@@ -14,6 +15,8 @@ _GROUP_CELLS = 250_000
 
 
 def write_parquet(path: str, table: TypedStream) -> None:
+    batches = table.batches.converted(partial(batch_buffers, table.types))
+    first = list(islice(batches, 1))  # this sets the helpers to work while pyarrow is loaded
     try:
         import pyarrow as arrow
         from pyarrow import parquet
@@ -47,8 +50,8 @@ def write_parquet(path: str, table: TypedStream) -> None:
     group_rows = max(_GROUP_CELLS // len(table.columns), 500)
     with parquet.ParquetWriter(path, schema) as writer:
         group: list[Any] = []
-        for cells in table.batches.converted(partial(batch_buffers, table.types)):
-            group.append(arrow.record_batch(list(map(array, table.types, cells)), schema=schema))
+        for columns in chain(first, batches):
+            group.append(arrow.record_batch(list(map(array, table.types, columns)), schema=schema))
             if sum(map(len, group)) >= group_rows:
                 writer.write_table(arrow.Table.from_batches(group))
                 group.clear()
