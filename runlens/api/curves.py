@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TextIO
 
 from runlens.answers.curves import Chart
@@ -15,8 +14,6 @@ from runlens.render.chart_lines import log_notes
 from runlens.render.curve_rows import column_types, point_rows
 
 PICTURES = ("png", "svg", "pdf")
-_DATA = ("csv", "json", "jsonl", "parquet")
-_SYNONYMS = {"ndjson": "jsonl", "pq": "parquet"}
 _DRAWN_POINTS = 4000  # more than a printed panel or a terminal can show
 
 
@@ -62,20 +59,23 @@ def write_curves(
     selection: Selection, drawing: Drawing, path: str, format: str | None, log: bool
 ) -> list[str]:
     """Write a picture or the rows, and return all their notes."""
-    from runlens.api.export import write_table
+    from runlens.api.output_files import (
+        TABLE_FORMATS,
+        format_by_ending,
+        refuse_the_index,
+        write_table,
+    )
     from runlens.render.figure import write_figure
     from runlens.system.atomic import replacing
 
-    ending = os.path.splitext(path)[1].lower().removeprefix(".")
-    ending = _SYNONYMS.get(ending, ending)
+    ending = format_by_ending(path)
     if format and ending in PICTURES:
         raise UsageError(f"{path} names a picture: leave out --format")
     format = format or ending
-    if format not in (*PICTURES, *_DATA):
-        endings = ", ".join(f".{each}" for each in (*PICTURES, *_DATA))
+    if format not in (*PICTURES, *TABLE_FORMATS):
+        endings = ", ".join(f".{each}" for each in (*PICTURES, *TABLE_FORMATS))
         raise UsageError(f"cannot write {path} in that format: end its name in one of {endings}")
-    if os.path.realpath(path) == selection.database.location.target:
-        raise UsageError(f"{path} is the index itself: write to another file")
+    refuse_the_index(path, selection.database.location)
     if format in PICTURES:
         charts, notes = curve_charts(selection, drawing, log)
         with replacing(path) as draft:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TextIO
 
-from runlens.answers.rows import TypedStream
+from runlens.api.output_files import TABLE_FORMATS, format_by_ending, refuse_the_index, write_table
 from runlens.model.errors import RunlensError, UsageError
 from runlens.query.asking import Asker, all_notes
 from runlens.query.filter.picking import At
@@ -18,13 +18,7 @@ from runlens.store.snapshot import write_snapshot
 from runlens.store.views import VIEWS
 from runlens.system.atomic import replacing
 
-_BY_SUFFIX = {
-    **{f".{name}": name for name in ("csv", "json", "jsonl", "parquet", "sqlite")},
-    ".ndjson": "jsonl",
-    ".pq": "parquet",
-    ".db": "sqlite",
-    ".sqlite3": "sqlite",
-}
+_FORMATS = (*TABLE_FORMATS, "sqlite")
 
 
 def export(
@@ -59,7 +53,7 @@ def _export(
     selection.database.spare_memory()
     if views and selection.keys.picks:
         raise UsageError("--at goes with the table of runs, and not with --views")
-    if format is not None and format not in _BY_SUFFIX.values():
+    if format is not None and format not in _FORMATS:
         raise UsageError(f"the format is csv, json, jsonl, parquet or sqlite, not {format!r}")
     if not isinstance(output, (str, os.PathLike)):
         if views or format in ("parquet", "sqlite"):
@@ -68,11 +62,12 @@ def _export(
         WRITERS[format or "csv"](output, table.columns, table.batches)
         return
     path = os.fspath(output)
-    format = format or _BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "csv" if views else None)
-    if format is None:
-        raise UsageError(f"{path} has no ending that tells its format: give --format")
-    if os.path.realpath(path) == selection.database.location.target:
-        raise UsageError(f"{path} is the index itself: export to another file")
+    format = format or format_by_ending(path)
+    if format not in _FORMATS:
+        if not views:
+            raise UsageError(f"{path} has no ending that tells its format: give --format")
+        format = "csv"
+    refuse_the_index(path, selection.database.location)
     if format == "sqlite":
         _write_snapshot(selection, path)
     elif views:
@@ -83,17 +78,6 @@ def _export(
             )
     else:
         write_table(wide_table(selection, sharing, typed=format == "parquet"), path, format)
-
-
-def write_table(table: TypedStream, path: str, format: str) -> None:
-    with replacing(path) as draft:
-        if format == "parquet":
-            from runlens.render.parquet import write_parquet
-
-            write_parquet(draft, table)
-        else:
-            with open(draft, "w", encoding="utf-8", newline="") as out:
-                WRITERS[format](out, table.columns, table.batches)
 
 
 def _write_snapshot(selection: Selection, path: str) -> None:
