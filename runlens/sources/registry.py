@@ -82,7 +82,7 @@ class Registry:
             module, _, name = card.place.partition(":")
             reader = getattr(import_module(f"runlens.sources.{module}"), name)()
             reader.version = card.version
-            self._readers.setdefault(card, reader)  # of two threads, the first one's stays
+            self._readers[card] = reader
         return self._readers[card]
 
     def card(self, name: str) -> Card | None:

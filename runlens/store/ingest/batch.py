@@ -19,10 +19,10 @@ from runlens.store.ingest.events import write_logged_events
 from runlens.store.ingest.links import Linker
 from runlens.store.ingest.loans import Loans
 from runlens.store.ingest.param_ledger import ParamLedger
+from runlens.store.ingest.pass_context import PassContext
 from runlens.store.ingest.problems import Problems
 from runlens.store.ingest.records import Row, RunRecord
 from runlens.store.ingest.units import UnitKey, UnitReading, encode_name
-from runlens.store.ingest.writing import Writing
 from runlens.store.marks.keeping import release
 from runlens.store.reading import id_list
 from runlens.store.tables import Table
@@ -43,7 +43,7 @@ _STORED = f"SELECT {', '.join(_Stored._fields)} FROM rl_run"
 
 class Batch:
     def __init__(
-        self, writer: Writing, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey]
+        self, writer: PassContext, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey]
     ) -> None:
         self.writer, self.connection, self.root_id = writer, writer.connection, writer.root_id
         self.readings = {reading.key.id(self.root_id): reading for reading in readings}

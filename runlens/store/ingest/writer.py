@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from runlens.model.problems import Problem
 from runlens.store import schema
+from runlens.store.ingest.pass_context import PassContext
 from runlens.store.ingest.units import UnitKey, UnitReading
-from runlens.store.ingest.writing import Writing
 from runlens.store.root_writing import count_write
 
 _WHOLE_PASS = UnitKey(b"", b"\0pass")  # no real part has a NUL in its name
 
 
-class RootWriter(Writing):
+class RootWriter(PassContext):
     """Writes one root's units, for the length of one pass."""
 
     def write(self, readings: Sequence[UnitReading], forgotten: Sequence[UnitKey] = ()) -> None:

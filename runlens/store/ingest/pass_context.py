@@ -14,7 +14,7 @@ class Tally:
         self.part_owners: set[str] = set()
 
 
-class Writing:
+class PassContext:
     def __init__(self, connection: WriteConnection, root_id: int, root_path: str) -> None:
         self.connection = connection
         self.root_id = root_id
