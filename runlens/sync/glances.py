@@ -1,24 +1,19 @@
-"""The walk's calls to the disk, which touch nothing else and so can be made on any thread."""
+"""A pass's checks of stamps: calls to the disk alone, which can be made on any thread."""
 
 from __future__ import annotations
 
 import os
 import stat
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 from runlens.files import stamps
 from runlens.files.listing import Listing, list_directory
 from runlens.files.session import Session, needs_index
+from runlens.system.latency import map_over_disk
 
-# A disk is slow if most of a few directories keep us waiting this long. Threads hide such waits,
-# but on a quick disk they would only queue for the interpreter.
-SLOW_S = 0.00025
-_TRIED, _THREADS, _EACH_AT_ONCE = 3, 32, 4
 # The walk lists a larger directory again, so that a wave's listings take little memory.
 _MOST_KEPT = 300
 
@@ -34,7 +29,7 @@ class Ground(NamedTuple):
 
 
 class Glance(NamedTuple):
-    inputs_hold: bool | None = False  # None if its files do, and its probes need the index
+    inputs_hold: bool | None = False  # as `inputs_hold_so_far` says
     stamp: int | None = None  # the directory's, if it is to be listed
     listing: Listing | None = None
     error: OSError | None = None
@@ -47,26 +42,16 @@ def glance_at(
     ground: Ground, session: Session, targets: Sequence[Target]
 ) -> tuple[Iterable[Glance], bool]:
     """A glance for each target, in order, and whether the disk proved slow."""
-    glance = partial(_glance, ground, session)
-    if len(targets) < _TRIED:
-        return map(glance, targets), False
-    first, waits = [], []
-    for target in targets[:_TRIED]:
-        idle_before = time.perf_counter() - time.thread_time()
-        first.append(glance(target))
-        waits.append(time.perf_counter() - time.thread_time() - idle_before)
-    is_slow = sorted(waits)[_TRIED // 2] >= SLOW_S
-    rest = targets[_TRIED:]
-    return chain(first, _on_threads(glance, rest) if is_slow else map(glance, rest)), is_slow
+    return map_over_disk(partial(_glance, ground, session), targets)
 
 
-def _on_threads(glance: Callable[[Target], Glance], targets: Sequence[Target]) -> Iterator[Glance]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    shares = [targets[at : at + _EACH_AT_ONCE] for at in range(0, len(targets), _EACH_AT_ONCE)]
-    with ThreadPoolExecutor(_THREADS) as threads:
-        for found in threads.map(lambda share: list(map(glance, share)), shares):
-            yield from found
+def inputs_hold_so_far(
+    session: Session, path: bytes, files: bytes, files_stamp: int, probes: bytes, probes_stamp: int
+) -> bool | None:
+    """None if a unit's files have their stamps, and its probes need the index."""
+    if stamps.current_stamps(path, files) != files_stamp:
+        return False
+    return None if needs_index(probes) else session.probe_all(probes) == probes_stamp
 
 
 def _glance(ground: Ground, session: Session, target: Target) -> Glance:
@@ -80,8 +65,7 @@ def _glance(ground: Ground, session: Session, target: Target) -> Glance:
         return Glance(error=NotADirectoryError())
     holds: bool | None = False
     if stamps.stamp_of(info) == listing_stamp:
-        if stamps.current_stamps(path, files) == files_stamp:
-            holds = None if needs_index(probes) else session.probe_all(probes) == probes_stamp
+        holds = inputs_hold_so_far(session, path, files, files_stamp, probes, probes_stamp)
         if not ground.lists_all:
             return _UNLISTED[holds]
     stamp, listing = stamps.trusted_stamp(info), None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from runlens.files import stamps
@@ -13,8 +13,15 @@ from runlens.sources.registry import installed, signature
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import UnitKey, UnitReading, UnitState, unpack
 from runlens.sync import stores
+from runlens.sync.glances import inputs_hold_so_far
 from runlens.sync.jobs import DECLINED, Job
-from runlens.sync.walk import inputs_hold
+from runlens.sync.walk import inputs_hold, probes_hold
+from runlens.system.latency import map_over_disk
+
+_CHECKED_AT_ONCE = 2000
+
+# The job that would read a unit, its directory's path, and its state if it has been read before.
+Checked = tuple[Job, bytes, UnitState | None]
 
 
 class Due(NamedTuple):
@@ -22,11 +29,20 @@ class Due(NamedTuple):
     forgotten: list[UnitKey]
 
 
-def is_current(session: Session, path: bytes, state: UnitState) -> bool:
-    """Whether a part or side unit has the inputs and the source that it was read with."""
-    source = installed().card(state.source or "")
-    is_same = source is not None and signature(source) == state.readers
-    return is_same and inputs_hold(session, path, state)
+def outdated(session: Session, units: Sequence[Checked]) -> Iterator[Job]:
+    """The jobs of those parts or side units that lack the inputs or the source they were read with."""
+
+    def glance(unit: Checked) -> bool | None:
+        _, path, state = unit
+        source = installed().card(state.source or "") if state else None
+        if not (state and source and signature(source) == state.readers):
+            return False
+        stamped = state.files, state.files_stamp, state.probes, state.probes_stamp
+        return inputs_hold_so_far(session, path, *stamped)
+
+    for (job, _, state), holds in zip(units, map_over_disk(glance, units)[0], strict=True):
+        if not (probes_hold(session, state) if state and holds is None else holds):
+            yield job
 
 
 class Parts:
@@ -45,13 +61,18 @@ class Parts:
             self._stores_seen[reading.key.directory] = list(filter(stores.is_store, listed))
 
     def in_directories(self, names: Iterable[bytes]) -> Due:
-        due = Due([], [])
+        due, units = Due([], []), list[Checked]()
         for name in sorted(names):
             if owner := self._state.directory(name):
-                self._in_directory(name, owner.source, due)
+                units += self._in_directory(name, owner.source, due)
+            if len(units) >= _CHECKED_AT_ONCE:
+                due.jobs.extend(outdated(self._session, units))
+                units.clear()
+        due.jobs.extend(outdated(self._session, units))
         return due
 
-    def _in_directory(self, name: bytes, source: str | None, due: Due) -> None:
+    def _in_directory(self, name: bytes, source: str | None, due: Due) -> list[Checked]:
+        """Adds its stores and its lost parts to `due`. Returns its other parts."""
         claimed = self._state.claimed_parts(clean_text(os.fsdecode(name)) or ".")
         known, listed = self._state.part_units(name), self._state.listed_parts(name)
         path = os.fsencode(UnitKey(name).path(self._root))
@@ -62,13 +83,14 @@ class Parts:
             state = known.pop(store, None)
             if state is None or not self._is_surveyed(path, state):
                 due.jobs.append(Job(UnitKey(name, store), state.source if state else DECLINED))
-        for part in listed:
-            if part not in claimed and not stores.is_store(part):
-                state = known.pop(part, None)
-                if state is None or not is_current(self._session, path, state):
-                    due.jobs.append(Job(UnitKey(name, part), source))
+        units = [
+            (Job(UnitKey(name, part), source), path, known.pop(part, None))
+            for part in listed
+            if part not in claimed and not stores.is_store(part)
+        ]
         inside = tuple(store + b"/" for store in kept)
         due.forgotten.extend(UnitKey(name, part) for part in known if not part.startswith(inside))
+        return units
 
     def _stores_among(self, name: bytes, parts: Iterable[bytes]) -> list[bytes]:
         """The index may lie in the root too, and changes with every pass."""

@@ -25,7 +25,7 @@ from runlens.store.writing import WriteConnection
 from runlens.sync.backlog import Jobs
 from runlens.sync.jobs import Job, Workplace, unread
 from runlens.sync.nesting import in_rounds
-from runlens.sync.parts import Parts, is_current
+from runlens.sync.parts import Parts, outdated
 from runlens.sync.walk import Walk, probes_hold
 from runlens.sync.workers import Archive, Need, harvest
 from runlens.system.helpers import usable_cores
@@ -186,12 +186,11 @@ class RootPass:
 
     def _sync_side_units(self) -> None:
         self._forget_unnamed_side_units()
-        due = [
-            Job(key, state.source)
+        units = [
+            (Job(key, state.source), key.directory, state)
             for key, state in sorted(self._side_units.items())
-            if not is_current(self.session, key.directory, state)
         ]
-        self._read(due)
+        self._read(list(outdated(self.session, units)))
         if self.session.fresh_row_stamps:
             self._commit([], self.session.fresh_row_stamps)
 

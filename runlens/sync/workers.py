@@ -21,13 +21,13 @@ from runlens.sync.jobs import Job, Workplace
 from runlens.sync.reading import Harvest, read_jobs
 from runlens.system.helpers import HelperDiedError, HelperPool, usable_cores
 
-_CHUNK_JOBS, _CHUNK_BYTES = 125, 2 * 2**20
+_CHUNK_JOBS, _SLOW_CHUNK_JOBS, _CHUNK_BYTES = 125, 40, 2 * 2**20
 # Less than this is read sooner than a worker starts.
 _JOBS_PER_WORKER, _BYTES_PER_WORKER = 400, 16 * 2**20
 _CHUNKS_AHEAD = 4
 # On a slow disk a worker mostly waits, so several share a core. They are not threads, since a
 # plugin's reader need not be safe on those.
-_SLOW_JOBS_PER_WORKER, _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS = 125, 3, 16
+_SLOW_JOBS_PER_WORKER, _SLOW_WORKERS_PER_CORE, _MOST_SLOW_WORKERS = 50, 3, 16
 _ENOUGH_TO_JUDGE = 100  # units; the first few also wait for the imports
 
 
@@ -71,6 +71,11 @@ class Need:
     def is_disk_slow(self) -> bool:
         return self._was_walk_slow or self._waits >= self._read >= _ENOUGH_TO_JUDGE
 
+    def chunk_jobs(self) -> int:
+        """On a slow disk a run of many files takes long, and a few chunks would leave workers idle."""
+        most = _SLOW_CHUNK_JOBS if self.is_disk_slow else _CHUNK_JOBS
+        return max(int(min(_CHUNK_BYTES / max(self.bytes_each, 1), most)), 1)
+
     def workers(self) -> int:
         if self._asked is not None:
             return self._asked
@@ -106,10 +111,9 @@ class _Crew:
     def read(self, jobs: Iterator[Job], need: Need) -> Iterator[Harvest]:
         pending: deque[tuple[Sequence[Job], Callable[[], Harvest]]] = deque()
         while True:
-            size = max(int(_CHUNK_BYTES / max(need.bytes_each, _CHUNK_BYTES / _CHUNK_JOBS)), 1)
             self._pool.grow(need.workers())
             room = _CHUNKS_AHEAD * self._pool.size
-            while len(pending) <= room and (chunk := list(islice(jobs, size))):
+            while len(pending) <= room and (chunk := list(islice(jobs, need.chunk_jobs()))):
                 pending.append((chunk, self._submit(chunk)))
             if not pending:
                 return

@@ -6,7 +6,8 @@ from contextlib import suppress
 import pytest
 
 import runlens
-from runlens.sync import glances, root_pass, scouts, walk, workers
+from runlens.sync import root_pass, scouts, walk, workers
+from runlens.system import latency
 from scripts.make_tree import make_tree
 from tests.support.changes import Changes, WiderChanges
 from tests.support.disk import eventually, obeying_modes, rewrite_unnoticed, settle
@@ -97,7 +98,7 @@ def test_a_shared_walk_misses_no_change(tree, index, rebuild_differences, monkey
         settle()
         with monkeypatch.context() as patch:
             patch.setattr(walk, "_WAVE", 5)
-            patch.setattr(glances, "SLOW_S", -1)
+            patch.setattr(latency, "SLOW_S", -1)
             patch.setattr(scouts, "WORTH_SCOUTS", 1)
             index.sync(tree.root, workers=3 if way == "scouts" else 1)
         assert rebuild_differences(tree.root) == [], history

@@ -1,6 +1,7 @@
 """What a walk holds in memory, and how it meets a disk that keeps it waiting."""
 
 import os
+import shutil
 import threading
 import time
 from contextlib import closing
@@ -9,11 +10,13 @@ import pytest
 
 from runlens.store.ingest.state import RootState
 from runlens.store.ingest.units import UnitKey
-from runlens.sync import glances, scouts, walk, workers
+from runlens.sync import parts, scouts, walk, workers
 from runlens.sync.backlog import Backlog
 from runlens.sync.jobs import Job, unread
 from runlens.sync.reading import Harvest
+from runlens.system import latency
 from runlens.system.helpers import HelperDiedError, HelperPool
+from tests.support.commands import REPOSITORY
 from tests.support.disk import settle
 
 pytestmark = pytest.mark.sqlite_only
@@ -38,11 +41,27 @@ def test_only_a_disk_that_waits_gets_threads_and_more_readers(root, index, monke
         return stat(path, **options)
 
     if not wait_s:  # a busy machine must not pass for a slow disk here
-        monkeypatch.setattr(glances, "SLOW_S", 1)
+        monkeypatch.setattr(latency, "SLOW_S", 1)
     monkeypatch.setattr(os, "stat", waiting_stat)
     monkeypatch.setattr(workers.Need, "workers", lambda need: needs.append(need) or count(need))
     assert index.sync(root).added == 12
     assert (len(threads) > 1, needs[0].is_disk_slow) == (bool(wait_s), bool(wait_s))
+
+
+def test_parts_are_checked_on_threads_too(tree, index, monkeypatch):
+    for copy in "abc":
+        shutil.copytree(REPOSITORY / "tests/real_trees/wandb", tree.root / copy, symlinks=True)
+    settle()
+    runs = index.sync(tree.root).added
+    threads, check = set(), parts.inputs_hold_so_far
+
+    def noting_the_thread(*unit):
+        threads.add(threading.current_thread())
+        return check(*unit)
+
+    monkeypatch.setattr(latency, "SLOW_S", -1)
+    monkeypatch.setattr(parts, "inputs_hold_so_far", noting_the_thread)
+    assert (index.sync().unchanged, len(threads) > 1) == (runs, True)
 
 
 def test_a_slow_disk_has_several_readers_to_a_core(monkeypatch):
