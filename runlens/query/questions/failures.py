@@ -139,10 +139,8 @@ class Failures:
         # to compare with.
         chosen = self.population.where(sql, of_any_age=True)
         killed = relations.killed(sql, self.selection.stale_after_s)
-        return (
-            "r.status NOT IN ('failed', 'pending', 'cancelled', 'unknown') "
-            f"AND NOT {killed} AND {chosen}"
-        )
+        # Naming the statuses lets their index answer for complete runs, without reading their rows.
+        return f"r.status IN ('complete', 'running', 'interrupted') AND NOT {killed} AND {chosen}"
 
     def _statement(self, sql: Sql, total: str, cut: str) -> str:
         return (
