@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from runlens.model.errors import UsageError
@@ -30,25 +32,36 @@ class Sql:
         self.params: dict[str, Any] = {}
         self._names: dict[tuple[type, str | float | None], str] = {}
         self.has_value_subquery = False  # whether some value is looked up by a subquery per run
-        self._joins: dict[tuple[str, int], str] | None = None
+        self._joins: dict[tuple[str, int, str], str] | None = None
+        self._join_test = ""
 
     def begin_joins(self) -> None:
         """Until `end_joins`, reach params and metrics by joins, which is faster over many runs."""
         self._joins = None if self.public else {}
 
+    @contextmanager
+    def joining_if(self, test: str) -> Iterator[None]:
+        """The joins that are asked for meanwhile find no row for a run that fails the test."""
+        self._join_test = f" AND {test}"
+        try:
+            yield
+        finally:
+            self._join_test = ""
+
     def joined(self, table: str, key_id: int) -> str | None:
         """The alias of the run's row for that key, if it can be joined."""
-        joins = self._joins
-        if joins is None or (len(joins) >= _MOST_JOINS and (table, key_id) not in joins):
+        joins, join = self._joins, (table, key_id, self._join_test)
+        if joins is None or (len(joins) >= _MOST_JOINS and join not in joins):
             return None
-        return joins.setdefault((table, key_id), f"j{len(joins)}")
+        return joins.setdefault(join, f"j{len(joins)}")
 
     def end_joins(self) -> str:
         """The joins that were collected, to be written after `FROM runs r`."""
         joins, self._joins = self._joins or {}, None
         return "".join(
             f" LEFT JOIN {table} {alias} ON {alias}.run_id = r.id AND {alias}.key_id = {key_id:d}"
-            for (table, key_id), alias in joins.items()
+            + test
+            for (table, key_id, test), alias in joins.items()
         )
 
     def value(self, value: str | float | None) -> str:
@@ -117,6 +130,11 @@ class Sql:
         """A test that the param in `row` has one of these types."""
         codes = (repr(name) if self.public else str(PARAM_TYPES.index(name)) for name in names)
         return f"{row}.type IN ({', '.join(codes)})"
+
+
+def is_joined_column(expression: str) -> bool:
+    """Whether it is just a column of `Sql.joined`, and so NULL where the join finds no row."""
+    return bool(re.fullmatch(r"j\d+\.\w+", expression))
 
 
 def quote_name(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from runlens.model.errors import UsageError
 from runlens.model.values import EXACT_LIMIT
 from runlens.query.filter.parser import quote_key
-from runlens.query.statement import Sql
+from runlens.query.statement import Sql, is_joined_column
 from runlens.store.views import VIEWS
 
 COLUMNS = VIEWS["runs"].column_types
@@ -121,7 +121,10 @@ class KeyedTerm(Term):
     def select(self, sql: Sql, value_in: Callable[[str], str]) -> str:
         """A value from the run's row for this key. `value_in` writes it, given the row's alias."""
         if self.is_stored and (alias := sql.joined(self.table, self.key_id)):
-            return f"CASE WHEN {alias}.run_id IS NOT NULL THEN {value_in(alias)} END"
+            value = value_in(alias)
+            if is_joined_column(value):
+                return value
+            return f"CASE WHEN {alias}.run_id IS NOT NULL THEN {value} END"
         # A subquery, because SQLite materialises a LEFT JOIN to a view and allows only 64 joins.
         sql.has_value_subquery = True
         return f"(SELECT {value_in('p')} FROM {self.source(sql)} AND p.run_id = r.id)"
@@ -153,6 +156,9 @@ class ParamTerm(KeyedTerm):
 
     def number(self, sql: Sql) -> str:
         return self.select(sql, lambda row: f"{row}.num")
+
+    def text(self, sql: Sql) -> str:
+        return self.select(sql, lambda row: f"{row}.text")
 
     def order(self, sql: Sql, descending: bool) -> list[str]:
         """Numbers by value, then text, then NaN, null and absence.

@@ -66,7 +66,9 @@ class Mixtures:
             if name == "step" and self._last_step:
                 return f"CASE WHEN r.status = 'unknown' THEN {self._last_step.number(sql)} END"
             population = self._population
-            return population.measured(population.seed(sql) if name == "seed" else f"r.{name}")
+            if name == "seed":
+                return population.measure(sql, population.seed)
+            return population.measured(f"r.{name}")
 
         return [f"{value(each.name)} AS {each.name}" for each in self.sought]
 

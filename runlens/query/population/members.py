@@ -13,11 +13,12 @@ from runlens.model.status import Status
 from runlens.model.values import LAST_EPOCH, LAST_STEP, decode_param
 from runlens.query.cells import fetch_cells
 from runlens.query.filter.parser import KeyList, split_keys
-from runlens.query.filter.relations import DUPLICATE_SET_ASIDE
+from runlens.query.filter.relations import DUPLICATE_SET_ASIDE, SET_ASIDE
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import KeyedTerm, ParamTerm, TagTerm, Term
+from runlens.query.param_facts import numbers_tell_apart, texts_tell_apart
 from runlens.query.run_metrics import figures_among
-from runlens.query.statement import Sql, quote_name
+from runlens.query.statement import Sql, is_joined_column, quote_name
 from runlens.store.reading import Lookup, id_list
 
 if TYPE_CHECKING:
@@ -32,6 +33,13 @@ _MOST_SHOWN_IN_SQL = 200
 _HAS_RESULTS = (
     "EXISTS (SELECT 1 FROM metrics m WHERE m.run_id = r.id "
     f"AND m.key NOT IN ('{LAST_STEP}', '{LAST_EPOCH}'))"
+)
+# Naming every status lets the index of statuses find these few runs without going through all.
+_OF_ANY_STATUS = f"SELECT id FROM rl_run WHERE status IN {tuple(map(str, Status))}"
+_MAY_BE_LEFT_OUT = (
+    f"{_OF_ANY_STATUS} AND counted = 0 "
+    f"UNION ALL {_OF_ANY_STATUS} AND counted = 1 AND kind = 'sweep_master' "
+    f"UNION ALL SELECT id FROM rl_run WHERE duplicate_of IS NOT NULL UNION ALL {SET_ASIDE}"
 )
 IS_DONE = f"(r.status = 'complete' OR (r.status = 'unknown' AND {_HAS_RESULTS}))"
 
@@ -79,6 +87,7 @@ class Population:
         self.patterns: dict[str, dict[int, str]] = {}
         self.variants: dict[int, int] = {}  # a number for each run's patterns
         self._variant: Lookup | None = None
+        self.spells_identities = False  # whether `key_columns` must be as in a public statement
         self._note_left_out()
         if over_seeds:
             self.over = self.seeds
@@ -107,6 +116,17 @@ class Population:
         aliased = {member.id for each in found for member in each.members or [each]}
         found += [each for each in keys.known(ids) if each.id not in aliased]
         return [each.term(ParamTerm) for each in found if each.is_param]
+
+    @cached_property
+    def quick_status_counts(self) -> dict[str, str]:
+        """As `status_counts`, with no test for complete runs, nor for a status that no run has."""
+        firsts = (f"(SELECT min(status) FROM rl_run WHERE status = '{name}')" for name in Status)
+        (found,) = self.database.rows(f"SELECT {', '.join(firsts)}")
+        counts = {
+            label: count if status not in (None, Status.COMPLETE) else "0"
+            for (label, count), status in zip(status_counts().items(), found, strict=True)
+        }
+        return counts | {"status(complete)": " - ".join(["count(*)", *counts.values()])}
 
     def mentions(self, column: str) -> bool:
         return self.selection.mentions(column) or any(t.is_column(column) for t in self.named)
@@ -153,13 +173,21 @@ class Population:
             return value
         return f"CASE WHEN {self.gives_metrics()} THEN {value} END"
 
+    def measure(self, sql: Sql, value: Callable[[Sql], str]) -> str:
+        """As `measured`, but the join makes the test, once and not for each aggregate of the value."""
+        if self.counts_every_status:
+            return value(sql)
+        with sql.joining_if(self.gives_metrics()):
+            found = value(sql)
+        return found if is_joined_column(found) else self.measured(found)
+
     def _note_left_out(self) -> None:
         sql = self.selection.new_sql()
         if tests := self._exclusions(sql):
             counts = ", ".join(f"count(CASE WHEN {test} THEN 1 END)" for test in tests.values())
             (found,) = self.database.rows(
-                f"SELECT {counts} FROM runs r WHERE ({' OR '.join(tests.values())}) "
-                f"AND {self.selection.where(sql)}",
+                f"SELECT {counts} FROM runs r WHERE r.id IN ({_MAY_BE_LEFT_OUT}) "
+                f"AND ({' OR '.join(tests.values())}) AND {self.selection.where(sql)}",
                 sql.params,
             )
             named = [f"{what} ({n:,})" for what, n in zip(tests, found, strict=True) if n]
@@ -238,11 +266,29 @@ class Population:
 
     def group_keys(self, sql: Sql) -> list[str]:
         """What each of `key_columns` holds for the run `r`."""
-        keys = ["own.tag" if isinstance(t, TagTerm) else t.group_key(sql) for t in self.named]
+        keys = [self._group_key(sql, term) for term in self.named]
         keys += [self.configurations.key(sql)] if self.configurations else []
         if self._variant and not sql.public:
             return [*keys, f"CAST({self._variant('r.id', sql.value)[1]} AS integer)"]
         return keys + (["variant.column2"] if self.variants else [])
+
+    def _group_key(self, sql: Sql, term: Term) -> str:
+        if isinstance(term, TagTerm):
+            return "own.tag"
+        is_free = not (sql.public or self.spells_identities)
+        if is_free and type(term) is ParamTerm and term in self._told_by_text:
+            return term.text(sql)
+        return term.group_key(sql)
+
+    @cached_property
+    def _told_by_text(self) -> list[Term]:
+        params = (term for term in self.named if type(term) is ParamTerm)
+        return [term for term in params if texts_tell_apart(self.database, term.key_id)]
+
+    @cached_property
+    def _seed_is_a_number(self) -> bool:
+        is_one_param = [type(term) for term in self.seeds] == [ParamTerm]
+        return is_one_param and numbers_tell_apart(self.database, self.seeds[0].key_id)
 
     @property
     def may_repeat_a_seed(self) -> bool:
@@ -252,6 +298,8 @@ class Population:
         """A value that is equal for a group's runs of one seed, and NULL for a run that has none."""
         if self.judged and self.judged.sums_tell_seeds and not sql.public:
             return "(SELECT s.total FROM rl_param_sum s WHERE s.run_id = r.id)"
+        if not sql.public and self._seed_is_a_number:
+            return self.seeds[0].number(sql)
         own = [f"nullif(CAST({term.group_key(sql)} AS TEXT), 'null')" for term in self.seeds]
         if len(own) < 2:
             return own[0] if own else "CAST(NULL AS TEXT)"
@@ -289,7 +337,7 @@ class Population:
         keys = [f"{key} AS k{at}" for at, key in enumerate(self.group_keys(sql))]
         columns, joins = more(), sql.end_joins()
         tables, tests = f"runs r{joins}", [self.where(sql), *more_tests]
-        if self._is_by_tag:
+        if self.is_by_tag:
             tables += " LEFT JOIN tags own ON own.run_id = r.id"
         if self.variants and sql.public:
             # CROSS JOIN makes SQLite read the list once, and look each run up by its id.
@@ -303,7 +351,7 @@ class Population:
         )
 
     @property
-    def _is_by_tag(self) -> bool:
+    def is_by_tag(self) -> bool:
         return any(isinstance(term, TagTerm) for term in self.named)
 
     def _newest(self, sql: Sql, tests: Sequence[str]) -> str:
@@ -319,7 +367,7 @@ class Population:
 
         # The "+ 0" stops SQLite from going through all the kept runs for each listed variant.
         own, kept = "r.id + 0", "id"
-        if self._is_by_tag:
+        if self.is_by_tag:
             at = next(at for at, term in enumerate(self.named) if isinstance(term, TagTerm))
             own, kept = "r.id + 0, coalesce(own.tag, '')", f"id, coalesce(k{at}, '')"
         return (

@@ -56,6 +56,7 @@ class _Gaps:
 
     def __init__(self, population: Population) -> None:
         self.population = population
+        population.spells_identities = True  # the grid's values are written into `sql`
         self.counts = {"n": "count(*)", **status_counts()}
         # The patterns of ignored texts are crossed as one key, which has no term.
         self.terms: list[Term | None] = [t for t in population.keys if t not in population.ignored]

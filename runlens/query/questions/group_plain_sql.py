@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from runlens.model.values import EXACT_LIMIT, STR
+from runlens.model.values import STR
 from runlens.query.filter.parser import KeyList, split_keys, unquote_key
 from runlens.query.filter.terms import KeyedTerm, ParamTerm, TagTerm, Term, ordered
+from runlens.query.param_facts import few_values, numbers_tell_apart, occurs
 from runlens.query.population import Population
 from runlens.query.statement import Sql, limit_clause, quote_name
 
@@ -64,16 +65,17 @@ def _key(population: Population, sql: Sql, term: Term) -> str | None:
     if type(term) is not ParamTerm:
         return None
 
-    def occurs(test: str) -> bool:
-        statement = f"SELECT 1 FROM rl_param WHERE key_id = {term.key_id:d} AND {test} LIMIT 1"
-        return bool(population.database.rows(statement))
-
+    database, key_id = population.database, term.key_id
     # Where types are mixed, `1` and `"1"` share a text, and `auto` and `null` a NULL number.
-    if not any(map(occurs, ("num IS NULL", f"num >= {EXACT_LIMIT}", f"num <= -{EXACT_LIMIT}"))):
+    if numbers_tell_apart(database, key_id):
         return term.number(sql)
-    if occurs("num IS NOT NULL") or (occurs(f"type = {STR}") and occurs(f"type <> {STR}")):
+    if occurs(database, key_id, "num IS NOT NULL"):
         return None
-    return term.select(sql, lambda row: f"{row}.text")
+    if values := few_values(database, key_id):
+        is_mixed = len({kind == STR for kind, _ in values}) > 1
+    else:
+        is_mixed = all(occurs(database, key_id, f"type {op} {STR}") for op in ("=", "<>"))
+    return None if is_mixed else term.text(sql)
 
 
 def _order(sort: KeyList, labels: list[str]) -> list[str] | None:

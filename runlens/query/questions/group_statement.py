@@ -63,7 +63,7 @@ class GroupStatement:
         """The columns with each run's metrics, and with its rank in its group where that is needed."""
         population = self.population
         columns = [
-            f"{population.measured(term.number(sql))} AS v{at}"
+            f"{population.measure(sql, term.number)} AS v{at}"
             for at, term in enumerate(self.metrics)
         ]
         # A run that failed took its time and money too, so a sum has every status.
@@ -97,7 +97,7 @@ class GroupStatement:
             figures |= {f"{n}({term.label})": f for n, f in zip(FIGURES, found, strict=True)}
         for at, term in enumerate(self.sums):
             figures[f"sum({term.label})"] = sql.dialect.total(f"s{at}")
-        figures |= status_counts()
+        figures |= status_counts() if sql.public else self.population.quick_status_counts
         if self.best:
             figures["best_id"] = "min(CASE WHEN place = 1 AND merit IS NOT NULL THEN id END)"
         if self.duplicates:
@@ -153,16 +153,20 @@ class GroupStatement:
         per_run = self.population.select(sql, lambda: self._per_run(sql), among)
         # Unless the rows are materialised, a value's subquery is run again for each of its figures.
         chosen = sql.dialect.materialized(per_run) if sql.has_value_subquery else f"(\n{per_run}\n)"
+        first, source = f"chosen AS {chosen}, ", "chosen"
+        if not (sql.public or sql.has_value_subquery):
+            # SQLite would store the rows of a named query, since `gathered` is read twice.
+            first, source = "", f"{chosen} chosen"
         where = ""
         if self.duplicates:
             # Runs that lack every key are not duplicates of each other. `f0` is the group's size.
             has_a_key = any_of([f"g.{name} IS NOT NULL" for name in names] or ["1 = 1"])
             where = f"WHERE g.f0 > 1 AND {has_a_key}\n"
         groups = (
-            f"WITH chosen AS {chosen}, gathered AS (\n"
+            f"WITH {first}gathered AS (\n"
             f"SELECT {', '.join([*names, 'min(id) AS sample'])},\n  "
             + ",\n  ".join(aggregates)
-            + f"\nFROM chosen{' GROUP BY ' + ', '.join(names) if names else ''}\n)"
+            + f"\nFROM {source}{' GROUP BY ' + ', '.join(names) if names else ''}\n)"
         )
         return groups, where
 
