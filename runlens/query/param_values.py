@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import repeat
 
 from runlens.model.values import PARAM_TYPES
+from runlens.query.param_facts import numbers_tell_apart
 from runlens.store.param_totals import SUM_MASK, Value, decode_counts, param_hash
 from runlens.store.reading import Params, ReadConnection, id_list
 
@@ -39,26 +40,53 @@ def read_values(
 
 def read_sums(database: ReadConnection, run_ids: Sequence[int]) -> dict[int, int]:
     """For each run, a number that it shares with the runs of equal params, or 0 if it has none."""
-    sums, joined = dict.fromkeys(run_ids, 0), database.dialect.joined_ids
-    test = f"run_id IN ({id_list(run_ids)})"
+    if not run_ids:
+        return {}
+    joined, first, last = database.dialect.joined_ids, min(run_ids), max(run_ids)
+    # Reading past a few other runs is quicker than looking each of these up.
+    is_dense = last - first < 2 * len(run_ids)
+    test = f"BETWEEN {first:d} AND {last:d}" if is_dense else f"IN ({id_list(run_ids)})"
     ((runs, totals),) = database.rows(
-        f"SELECT {joined('run_id')}, {joined('total')} FROM rl_param_sum WHERE {test}"
+        f"SELECT {joined('run_id')}, {joined('total')} FROM rl_param_sum WHERE run_id {test}"
     )
-    if runs:
-        sums.update(zip(json.loads(f"[{runs}]"), json.loads(f"[{totals}]"), strict=True))
-    return sums
+    found = dict(zip(json.loads(f"[{runs or ''}]"), json.loads(f"[{totals or ''}]"), strict=True))
+    return dict(zip(run_ids, map(found.get, run_ids, repeat(0)), strict=True))
 
 
 def sums_without(
     database: ReadConnection, sums: dict[int, int], key_ids: Collection[int]
 ) -> dict[int, int]:
     """The runs' sums as if they lacked these keys."""
+    if not key_ids:
+        return sums
     sums = dict(sums)
-    for key_id, own, values in _columns(database, list(sums), key_ids):
+    indexed = []
+    if len(key_ids) <= _MOST_SOUGHT and _is_most_of_the_index(database, len(sums)):
+        indexed = [key_id for key_id in key_ids if numbers_tell_apart(database, key_id)]
+    for key_id in indexed:
+        for kind, text, runs in _runs_by_number(database, key_id):
+            taken = param_hash(key_id, kind, text)
+            for run in filter(sums.__contains__, map(int, runs.split(","))):
+                sums[run] = (sums[run] - taken) & SUM_MASK
+    for key_id, own, values in _columns(database, list(sums), set(key_ids).difference(indexed)):
         hashes = {value: param_hash(key_id, *value) for value in set(values)}
         for run, value in zip(own, values, strict=True):
             sums[run] = (sums[run] - hashes[value]) & SUM_MASK
     return sums
+
+
+def _is_most_of_the_index(database: ReadConnection, runs: int) -> bool:
+    return bool(2 * runs > database.value("SELECT count(*) FROM rl_param_sum"))
+
+
+def _runs_by_number(database: ReadConnection, key_id: int) -> list[tuple[int, str, str]]:
+    """The type and text of each of the key's numbers, and its runs, which the index on keys lists."""
+    return database.rows(
+        f"SELECT p.type, p.text, g.runs FROM (SELECT min(run_id) AS sample, "
+        f"{database.dialect.joined_ids('run_id')} AS runs FROM rl_param "
+        f"WHERE key_id = {key_id:d} GROUP BY num) g CROSS JOIN rl_param p "
+        f"WHERE p.run_id = g.sample AND p.key_id = {key_id:d}"
+    )
 
 
 def count_values(
@@ -80,7 +108,7 @@ def _count_few_valued(
     database: ReadConnection, run_ids: Sequence[int], many: set[int]
 ) -> dict[int, Counter[Value]]:
     """For most of the index, it is quicker to take the other runs off the counts that are kept."""
-    if 2 * len(run_ids) <= database.value("SELECT count(*) FROM rl_param_sum"):
+    if not _is_most_of_the_index(database, len(run_ids)):
         return _count(_columns(database, run_ids, many, excluded=True))
     others = set(ids_of(database, "SELECT run_id AS id FROM rl_param_sum")).difference(run_ids)
     surplus = _count(_columns(database, sorted(others), many, excluded=True))

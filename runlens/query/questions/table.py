@@ -19,6 +19,7 @@ from runlens.query.population.caveats import divergence_notes, runs, status_note
 from runlens.query.tabling.candidates import NO_FIGURES, Candidate, Candidates, Figures, Report
 from runlens.query.tabling.choosing import Choice, Selector, several_configurations
 from runlens.query.tabling.headings import find_baseline, natural_order
+from runlens.query.tabling.screening import screen, unscreened
 
 FIGURES = ("metric", "n", "mean", *SPREADS)
 DIFFERENCES = ("difference", "difference_ci95")
@@ -58,14 +59,15 @@ def results_table(selection: Selection, asked: Tabling) -> ResultsTable:
     population = Population(selection, by, asked.over, over_seeds=True)
     seeds = ", ".join(term.label for term in population.over)
     method = [f"over {seeds or 'runs'}"]
-    score, selector = None, None
+    score, selector, screening = None, None, unscreened()
     if asked.select:
         score, direction, how = _selecting(selection, asked.select)
-        selector = Selector(population, score, direction)
+        screening = screen(population, score, direction)
+        selector = Selector(population, score, direction, screening)
         method.append(how)
         if score.label in metrics:
             directions[score.label] = direction
-    gathered = Candidates(population, list(metrics.values()), score)
+    gathered = Candidates(population, list(metrics.values()), score, screening)
     rows, columns, placed = _arrange(population, gathered.all, len(row_terms))
     names = {(row, at): spell_keys({**rows[row], **columns[at]}) for row, at in placed}
     cells = _cells(_choices(population, placed, names, selector), gathered, list(metrics))

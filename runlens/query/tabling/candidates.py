@@ -15,6 +15,7 @@ from runlens.query.population import Population
 from runlens.query.population.caveats import Mixtures
 from runlens.query.population.members import GIVING_METRICS
 from runlens.query.statement import Sql
+from runlens.query.tabling.screening import Screening
 
 _BRIEF = 7  # the aggregates that every candidate has
 
@@ -59,7 +60,14 @@ class Candidates:
     Ranking the runs of each seed costs twice as much as all the rest.
     """
 
-    def __init__(self, population: Population, metrics: Sequence[Term], score: Term | None) -> None:
+    def __init__(
+        self,
+        population: Population,
+        metrics: Sequence[Term],
+        score: Term | None,
+        screening: Screening,
+    ) -> None:
+        self._screening = screening
         self._population, self._metrics, self._score = population, metrics, score
         self._mixtures = Mixtures(population, of_seeds=False)
         # Most candidates lose a choice, so only the winners' reports are worked out, and later.
@@ -74,9 +82,9 @@ class Candidates:
     def _gather(self) -> int:
         """Sets `all` and `statuses`. Returns the number of runs."""
         population, width = self._population, len(self._population.named)
-        rows = self._rows(with_reports=not self._reports_later)
+        rows = self._rows(with_reports=not self._reports_later, among=self._screening.kept)
         lists = Counter(row[width + 1] for row in rows)  # most have the same few lists of statuses
-        self.statuses, parts = dict.fromkeys(Status, 0), {}
+        self.statuses, parts = {each: self._screening.statuses[each] for each in Status}, {}
         for text, count in lists.items():
             own = [Status(name) for name in json.loads(text)]
             giving = sum(population.counts_every_status or s in GIVING_METRICS for s in own)

@@ -15,6 +15,7 @@ from runlens.query.population import Population
 from runlens.query.population.members import listed
 from runlens.query.tabling.candidates import Candidate
 from runlens.query.tabling.headings import natural_order
+from runlens.query.tabling.screening import Screening
 
 _MOST_COMPARED = 200  # configurations, which is plenty to see which params differ
 
@@ -79,7 +80,10 @@ def several_configurations(
 class Selector:
     """Chooses by the mean of one key over seeds. The metrics that are reported play no part."""
 
-    def __init__(self, population: Population, term: Term, direction: Direction) -> None:
+    def __init__(
+        self, population: Population, term: Term, direction: Direction, screening: Screening
+    ) -> None:
+        self._beaten = screening.beaten
         self._population, self._label = population, term.label
         self._sign = 1 if direction == "lower" else -1
 
@@ -109,7 +113,8 @@ class Selector:
         told = spell_keys(selected) or "the only configuration"
         if math.isinf(best):
             return Choice(winner, [f"the only configuration has no finite {label}"], selected, told)
-        told += f" ({self._score(winner)}, best of {len(candidates):,})"
+        count = len(candidates) + self._beaten[winner.keys]
+        told += f" ({self._score(winner)}, best of {count:,})"
         footnotes = [f"chosen among configurations that tie in {label}"] if len(tied) > 1 else []
         if math.inf in ranks:
             footnotes.append(f"a configuration with no finite mean {label} was passed over")
