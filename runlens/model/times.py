@@ -48,7 +48,7 @@ def stored(moment: datetime | None) -> str | None:
 
 def answered(text: str | None) -> Moment | None:
     """A stored time in the form that answers use."""
-    return None if text is None else Moment(f"{text[:10]}T{text[11:]}Z")
+    return None if text is None else Moment(text.replace(" ", "T") + "Z")
 
 
 def now() -> datetime:

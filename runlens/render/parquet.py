@@ -48,7 +48,9 @@ def write_parquet(path: str, table: TypedStream) -> None:
         return values
 
     group_rows = max(_GROUP_CELLS // len(table.columns), 500)
-    with parquet.ParquetWriter(path, schema) as writer:
+    # Floats and times seldom repeat, so a dictionary of them costs both time and room.
+    repeating = [each.name for each in schema if each.type not in (types["float"], types["time"])]
+    with parquet.ParquetWriter(path, schema, use_dictionary=repeating) as writer:
         group: list[Any] = []
         for columns in chain(first, batches):
             group.append(arrow.record_batch(list(map(array, table.types, columns)), schema=schema))
