@@ -69,6 +69,22 @@ def distinct_values(packed: Packed, key_ids: Collection[int]) -> list[tuple[int,
     return [(item // _KINDS, decode_param(item % _KINDS, text)) for item, text in found]
 
 
+def value_counts(packed: Packed) -> list[tuple[int, int, int, str, int]]:
+    """A value's first run, key id, type, text and count, in that order. It comes once for each shape."""
+    by_shape = defaultdict[str, dict[int, str]](dict)
+    for run, (shape, texts) in sorted(packed.items()):
+        by_shape[shape][run] = texts
+    found = []
+    for shape, own in by_shape.items():
+        runs, columns = list(own), zip(*_parsed(own.values()), strict=True)
+        for item, column in zip(shape.split(","), columns, strict=True):
+            (key_id, kind), at = divmod(int(item), _KINDS), 0
+            for text, count in Counter(column).items():
+                at = column.index(text, at)  # a counter keeps the order in which it met them
+                found.append((runs[at], key_id, kind, text, count))
+    return sorted(found)
+
+
 def param_columns(packed: Packed, run_ids: Sequence[int], key_ids: set[int]) -> dict[int, Coded]:
     """The values of each of these keys that some run has, in the order of `run_ids`."""
     shapes, texts = zip(*map(packed.get, run_ids, repeat(("", "[]"))), strict=True)

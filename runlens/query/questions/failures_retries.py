@@ -35,7 +35,8 @@ def later_completions(selection: Selection, failed: Mapping[int, Any]) -> dict[i
     if not own:  # the stored sums are then final, so only the runs that share one need be read
         totals = f"SELECT total FROM rl_param_sum WHERE run_id IN ({id_list(failed)})"
         alike = ids_of(database, f"SELECT run_id AS id FROM rl_param_sum WHERE total IN ({totals})")
-        complete = list(set(alike).intersection(complete))
+        if not (complete := list(set(alike).intersection(complete))):
+            return {}
     sums = sums_without(database, read_sums(database, sorted([*failed, *complete])), own)
     # Runs with no params are not known to be alike.
     shared = {sums[run] for run in failed}.intersection(map(sums.get, complete)) - {0}

@@ -6,7 +6,6 @@ stand out there are counted over all the runs.
 
 from __future__ import annotations
 
-import json
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -20,6 +19,7 @@ from runlens.model.values import FLOAT, INT, STR, decode_param
 from runlens.model.worth import ParamSpread, is_setting
 from runlens.query.filter.selection import Selection
 from runlens.query.filter.terms import ParamTerm
+from runlens.query.packed_params import fetch_packed, value_counts
 from runlens.query.sampling import spread
 from runlens.store.reading import ReadConnection, id_list
 
@@ -31,7 +31,7 @@ _CHANCE = {"=": 0.05, ">=": 0.01, "<=": 0.01}
 _GAP, _GAP_IN_A_SAMPLE = 0.25, 0.15
 _SAMPLED_OTHERS, _SAMPLED_FAILURES, _FEWEST_PER_CAUSE = 1500, 3000, 150
 _KEYS_CONFIRMED = 2
-_RUNS_AT_ONCE = 2000
+_RUNS_AT_ONCE = 5000
 
 Value = tuple[int, str]  # a param's type and text
 
@@ -74,25 +74,16 @@ def tally(
     database: ReadConnection, run_ids: Sequence[int], key_ids: Collection[int] | None = None
 ) -> defaultdict[int, Tally]:
     """By key id, the values of those runs' params and their nodes."""
-    keys = "" if key_ids is None else f" AND key_id IN ({id_list(key_ids)})"
-    run_ids, counts = sorted(run_ids), Counter[str]()
+    found, run_ids = defaultdict[int, Tally](Tally), sorted(run_ids)
+    params = None if key_ids is None else [key_id for key_id in key_ids if key_id != _NODE]
     for start in range(0, len(run_ids), _RUNS_AT_ONCE):
-        ids = id_list(run_ids[start : start + _RUNS_AT_ONCE])
-        sources = {
-            "key_id || ' ' || type || ' ' || text": f"rl_param WHERE run_id IN ({ids}){keys}"
-        }
-        if key_ids is None or _NODE in key_ids:
-            sources[f"'{_NODE} {STR} ' || node"] = (
-                f"rl_run WHERE id IN ({ids}) AND node IS NOT NULL"
-            )
-        for item, source in sources.items():
-            # One text is much quicker to fetch than a row for each value.
-            listed = database.value(f"SELECT {database.dialect.json_list(item)} FROM {source}")
-            counts.update(json.loads(listed or "[]"))
-    found = defaultdict[int, Tally](Tally)
-    for item, count in counts.items():
-        key_id, kind, text = item.split(" ", 2)
-        found[int(key_id)].add(int(kind), text, count)
+        packed = fetch_packed(database, run_ids[start : start + _RUNS_AT_ONCE], params)
+        for _, key_id, kind, text, count in value_counts(packed):
+            found[key_id].add(kind, text, count)
+    if key_ids is None or _NODE in key_ids:
+        nodes = f"SELECT node FROM rl_run WHERE id IN ({id_list(run_ids)}) AND node IS NOT NULL"
+        for (node,), count in Counter(database.stream(nodes)[1]).items():
+            found[_NODE].add(STR, node, count)
     return found
 
 
