@@ -6,6 +6,7 @@ import random
 import pytest
 
 from runlens.query.population import members
+from runlens.query.questions.group_statement import GroupStatement
 from runlens.query.tabling import candidates, screening
 
 
@@ -72,3 +73,13 @@ def test_a_repeated_seed_is_found_whatever_its_type(tree, index, seeds, is_repea
     index.sync(tree.root)
     notes = index.group(by="x", metrics="loss").notes
     assert any("a seed more than once" in note for note in notes) == is_repeated
+
+
+def test_group_reads_stored_columns_and_keeps_no_copy_of_the_runs(tree, index, monkeypatch):
+    tree.run("r", {"x": "a", "seed": 0}, {"loss": 1})
+    index.sync(tree.root)
+    texts, write = [], GroupStatement.text
+    monkeypatch.setattr(GroupStatement, "text", lambda *own: texts.append(write(*own)) or texts[-1])
+    index.group(by="x", metrics="loss")
+    assert texts[0].startswith("WITH gathered")
+    assert all(part in texts[0] for part in (".text AS k0", ".value AS v0", ".num AS seed"))
