@@ -11,11 +11,10 @@ from runlens.store.param_totals import Value, decode_counts
 from runlens.store.reading import ReadConnection
 
 
-def occurs(database: ReadConnection, key_id: int, test: str) -> bool:
-    """Whether a row of the key passes the test. Only a test of `num` is answered by an index."""
-    return bool(
-        database.rows(f"SELECT 1 FROM rl_param WHERE key_id = {key_id:d} AND {test} LIMIT 1")
-    )
+def occurs(database: ReadConnection, key_id: int, *tests: str) -> bool:
+    """Whether a row of the key passes any of the tests. An index answers only those of `num`."""
+    finds = (f"SELECT 1 FROM rl_param WHERE key_id = {key_id:d} AND {test}" for test in tests)
+    return bool(database.rows(f"{' UNION ALL '.join(finds)} LIMIT 1"))
 
 
 def few_values(database: ReadConnection, key_id: int) -> list[Value] | None:
@@ -27,7 +26,7 @@ def few_values(database: ReadConnection, key_id: int) -> list[Value] | None:
 def numbers_tell_apart(database: ReadConnection, key_id: int) -> bool:
     """Whether every value is a number that a float holds exactly."""
     tests = ("num IS NULL", f"num >= {EXACT_LIMIT}", f"num <= -{EXACT_LIMIT}")
-    return not any(occurs(database, key_id, test) for test in tests)
+    return not occurs(database, key_id, *tests)
 
 
 def texts_tell_apart(database: ReadConnection, key_id: int) -> bool:

@@ -61,7 +61,8 @@ def sums_without(
         return sums
     sums = dict(sums)
     indexed = []
-    if len(key_ids) <= _MOST_SOUGHT and _is_most_of_the_index(database, len(sums)):
+    is_long = len(sums) > _RUNS_AT_ONCE and len(key_ids) <= _MOST_SOUGHT
+    if is_long and _is_most_of_the_index(database, len(sums)):
         indexed = [key_id for key_id in key_ids if numbers_tell_apart(database, key_id)]
     for key_id in indexed:
         for kind, text, runs in _runs_by_number(database, key_id):

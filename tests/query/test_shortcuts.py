@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from runlens.query import param_values
 from runlens.query.population import members
 from runlens.query.questions.group_statement import GroupStatement
 from runlens.query.tabling import candidates, screening
@@ -36,6 +37,7 @@ def test_a_random_search_weighs_few_runs_and_gives_the_same_table(tree, index, m
     monkeypatch.setattr(candidates.Candidates, "reports", counting)
     plain = ask()
     monkeypatch.setattr(screening, "_FEWEST_RUNS", 0)
+    monkeypatch.setattr(param_values, "_RUNS_AT_ONCE", 10)
     assert ask() == plain
     assert weighed[1] < weighed[0] / 2
 
