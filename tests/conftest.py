@@ -11,7 +11,7 @@ import runlens
 from tests.support import producers, tools
 from tests.support.commands import Cli
 from tests.support.corpus import VERSIONS, SyncedCorpus, build_corpora
-from tests.support.postgres import new_schema, running_server
+from tests.support.postgres import drop_schema, new_schema, running_server
 from tests.support.tree import Tree
 
 # The folders whose tests run on each database, and expect the same answers. A module elsewhere
@@ -150,7 +150,10 @@ def rebuild_differences(db, new_db):
         fresh = new_db()
         with runlens.open(fresh) as index:
             index.sync(*roots, **options)
-        return differences(db, fresh)
+        found = differences(db, fresh)
+        if locate(fresh).is_server:
+            drop_schema(fresh)
+        return found
 
     return compare
 

@@ -24,3 +24,10 @@ def new_schema(server):
     with psycopg.connect(server.url) as connection:
         connection.execute(f"CREATE SCHEMA {name}")
     return f"{server.url}?options=-csearch_path%3D{name}"
+
+
+def drop_schema(url):
+    """Hundreds of schemas slow down every look at the server's catalog."""
+    with psycopg.connect(url) as connection:
+        (name,) = connection.execute("SELECT current_schema()").fetchone()
+        connection.execute(f"DROP SCHEMA {name} CASCADE")
