@@ -79,9 +79,9 @@ def value_counts(packed: Packed) -> list[tuple[int, int, int, str, int]]:
         runs, columns = list(own), zip(*_parsed(own.values()), strict=True)
         for item, column in zip(shape.split(","), columns, strict=True):
             (key_id, kind), at = divmod(int(item), _KINDS), 0
-            for text, count in Counter(column).items():
+            for text, alike in Counter(column).items():
                 at = column.index(text, at)  # a counter keeps the order in which it met them
-                found.append((runs[at], key_id, kind, text, count))
+                found.append((runs[at], key_id, kind, text, alike))
     return sorted(found)
 
 
