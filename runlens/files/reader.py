@@ -248,6 +248,7 @@ class Reader:
         try:
             if (opened := self._open(path, limit)) is None:
                 return None
+            self.session.document_bytes += opened[1].st_size
             return parse(_read_and_close(*opened, limit))
         except FileNotFoundError:
             return None  # deleted since the stat, which the next pass will notice

@@ -79,6 +79,7 @@ class Session:
         self._job_logs: dict[str, JobLogs] = {}
         self.spool = Spool()  # for the chunks of curves, until they are handed to the writer
         self.parsed_bytes = 0  # of files of curves
+        self.document_bytes = 0  # of files that were parsed whole
         self.memo: dict[Any, Any] = {}  # a cache for sources, which lasts for one pass
 
     def table(self, ref: TableRef) -> TableCopy | None:

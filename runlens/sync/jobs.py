@@ -20,6 +20,10 @@ from runlens.store.ingest.units import (
 DECLINED = "-"
 
 
+class SourceError(Exception):
+    """A source raised an exception. The argument is the problem to record."""
+
+
 class Offer(NamedTuple):
     """A directory's place among the trainings around it. See nesting.py."""
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from runlens.files import stamps
@@ -17,9 +18,13 @@ from runlens.store.ingest.units import (
     LinkedPlace,
     UnitReading,
 )
-from runlens.sync.jobs import DECLINED, Job, Workplace, unread
+from runlens.sync.jobs import DECLINED, Job, SourceError, Workplace, unread
 from runlens.sync.symlinks import AWAY, followed_target, link_that_is_away
 from runlens.system.spool import Spool
+
+_GROUP_BYTES = 2**20
+
+_MakeRows = Callable[[], UnitReading]
 
 
 class Harvest(NamedTuple):
@@ -31,19 +36,44 @@ class Harvest(NamedTuple):
 
 def read_jobs(place: Workplace, jobs: Sequence[Job], most_bytes: float = math.inf) -> Harvest:
     """With `most_bytes`, it stops after the job that takes the bytes parsed past that."""
-    session, readings, waits = place.session, [], _waits_so_far()
+    session, waits = place.session, _waits_so_far()
+    readings: list[UnitReading] = []
     with installed().printing_to_stderr():
-        for job in jobs:
-            found = _read_job(place, job)
-            readings.append(
-                _with_link(place.root, job, found) if place.root.follows_symlinks else found
-            )
-            if session.parsed_bytes > most_bytes:
-                break
+        for group in _read_in_groups(place, jobs, most_bytes):
+            readings += [_finished(place.root, job, make_rows) for job, make_rows in group]
     waits = _waits_so_far() - waits
     harvest = Harvest(readings, session.fresh_row_stamps, session.parsed_bytes, waits)
     session.fresh_row_stamps, session.parsed_bytes, session.spool = {}, 0, Spool()
     return harvest
+
+
+def _read_in_groups(
+    place: Workplace, jobs: Sequence[Job], most_bytes: float
+) -> Iterator[list[tuple[Job, _MakeRows]]]:
+    """Many units are read before any is made into rows.
+
+    That saves a seventh of the time, since each step's code then stays in the processor's cache.
+    A parsed file takes far more memory than its rows, so a large one ends the group.
+    """
+    session, group = place.session, []
+    session.document_bytes = 0
+    for job in jobs:
+        group.append((job, _read_job(place, job)))
+        if session.parsed_bytes > most_bytes:
+            break
+        if session.document_bytes + session.parsed_bytes > _GROUP_BYTES:
+            yield group
+            group.clear()
+            session.document_bytes = 0
+    yield group
+
+
+def _finished(root: RootContext, job: Job, make_rows: _MakeRows) -> UnitReading:
+    try:
+        reading = make_rows()
+    except Exception as error:
+        reading = _after_error(job, job.key.path(root.path), error)
+    return _with_link(root, job, reading) if root.follows_symlinks else reading
 
 
 def _waits_so_far() -> int:
@@ -67,30 +97,38 @@ def _with_link(root: RootContext, job: Job, reading: UnitReading) -> UnitReading
     return reading
 
 
-def _read_job(place: Workplace, job: Job) -> UnitReading:
+def _read_job(place: Workplace, job: Job) -> _MakeRows:
     path = job.key.path(place.root.path)
     if job.failure is not None:
-        return _failed(job, Problem(path, job.failure))
+        return partial(_failed, job, Problem(path, job.failure))
     if job.source is None:
-        return unread(job)
+        return partial(unread, job)
     if job.source != DECLINED and installed().card(job.source) is None:
         cause = (
             "it is not installed, so its runs stay as they were: install it, or rebuild the index"
         )
-        return _failed(job, Problem(f"source {job.source}", cause))
+        return partial(_failed, job, Problem(f"source {job.source}", cause))
     # This loads all that reading takes, which a pass with nothing to read is spared.
-    from runlens.sync.unit_reading import SourceError, read_unit
+    from runlens.sync.unit_reading import read_unit
 
     try:
         return read_unit(place, job, path)
-    except FileNotFoundError:
+    except Exception as error:
+        reading = _after_error(
+            job, path, error
+        )  # now, since the error holds on to all that was read
+        return lambda: reading
+
+
+def _after_error(job: Job, path: str, error: Exception) -> UnitReading:
+    """Even a fault of ours costs one unit, not the pass."""
+    if isinstance(error, FileNotFoundError):
         return unread(job._replace(listing_stamp=stamps.UNTRUSTED))
-    except OSError as error:
+    if isinstance(error, OSError):
         return _failed(job, Problem(path, error.strerror or str(error)))
-    except SourceError as error:
+    if isinstance(error, SourceError):
         return _failed(job, error.args[0])
-    except Exception as error:  # even a fault of ours costs one unit, not the pass
-        return _failed(job, Problem(path, f"runlens failed on it: {describe(error)}"))
+    return _failed(job, Problem(path, f"runlens failed on it: {describe(error)}"))
 
 
 def _failed(job: Job, problem: Problem) -> UnitReading:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from runlens.files import session as probes
@@ -29,11 +30,7 @@ from runlens.store.ingest.units import (
     unpack,
 )
 from runlens.sync import store_reading, stores
-from runlens.sync.jobs import DECLINED, Job, Offer, Workplace
-
-
-class SourceError(Exception):
-    """A source raised an exception. The argument is the problem to record."""
+from runlens.sync.jobs import DECLINED, Job, Offer, SourceError, Workplace
 
 
 class _Found(NamedTuple):
@@ -123,7 +120,8 @@ def _read_directory(place: Workplace, job: Job, path: str, expected: Source | No
     return _Found(reader, source, reading, claim.readers, _nest(claim, job.offer, reader), sign)
 
 
-def read_unit(place: Workplace, job: Job, path: str) -> UnitReading:
+def read_unit(place: Workplace, job: Job, path: str) -> Callable[[], UnitReading]:
+    """Reads the unit's inputs, and returns the function that makes rows of them."""
     source = installed().source(job.source or "")
     if stores.is_store(job.key.part):
         found = _read_store(place, job, path)
@@ -131,7 +129,7 @@ def read_unit(place: Workplace, job: Job, path: str) -> UnitReading:
         found = _read_part_or_side_unit(place, job, path, source)
     else:
         found = _read_directory(place, job, path, source)
-    return _for_the_writer(place.root, job, path, found)
+    return partial(_for_the_writer, place.root, job, path, found)
 
 
 def _for_the_writer(root: RootContext, job: Job, path: str, found: _Found) -> UnitReading:

@@ -8,6 +8,7 @@ import tracemalloc
 
 from runlens.sources.registry import Registry
 from runlens.store.ingest import links
+from runlens.sync import reading
 from scripts.make_tree import make_tree
 from tests.support.disk import opened_under, settle
 from tests.support.views import metrics, run_row
@@ -92,3 +93,21 @@ def test_another_copy_of_a_tree_leaves_the_links_of_the_others_alone(
     assert {(link.record.type, link.tied) for link in tied} >= {("lineage", None)}
     assert [link for link in tied if link.tied] == []
     assert rebuild_differences(tree.root) == []
+
+
+def test_large_documents_are_not_held_parsed_all_at_once(tree, index, monkeypatch):
+    floats, runs = 10_000, 12
+    monkeypatch.setattr(reading, "_GROUP_BYTES", floats)
+    tree.run("first")
+    index.sync(tree.root)  # so that no import is measured
+    for number in range(runs):
+        tree.run(f"run_{number}")
+        tree.write(f"run_{number}/results.json", json.dumps({"scores": [0.5] * floats}))
+    tracemalloc.start()
+    try:
+        index.sync(tree.root, workers=0)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert index.sql("SELECT count(*) AS n FROM runs WHERE results LIKE '%scores%'")[0]["n"] == runs
+    assert peak < runs * floats * 32  # a parsed float takes 32 bytes, and its text 4
