@@ -26,6 +26,7 @@ _READING_PRAGMAS = frozenset(
     | {"integrity_check", "quick_check"}
 )
 _SETTINGS = frozenset({"journal_mode", "page_count", "page_size", "application_id"})
+_MOST_MAPPED, _PAGE = 2**30, 4096  # bytes
 _REFUSED = "only reading is allowed: `sql` refuses writes, ATTACH, VACUUM and setting a PRAGMA"
 
 
@@ -78,8 +79,9 @@ class SqliteReadConnection(ReadConnection):
         path = self.location.target
         connection = open_file(path, "mode=ro")
         try:
-            connection.execute("PRAGMA mmap_size = 1073741824")
-            connection.execute("PRAGMA schema_version")
+            # In a larger file, a question's pages lie so far apart that reading them is quicker.
+            if connection.execute("PRAGMA page_count").fetchone()[0] <= _MOST_MAPPED // _PAGE:
+                connection.execute(f"PRAGMA mmap_size = {_MOST_MAPPED}")
         except sqlite3.Error as error:
             connection.close()
             lacks_wal = error.sqlite_errorname in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN")
