@@ -132,17 +132,15 @@ def _silent(
     selection: Selection, test: Callable[[Sql, float], str], limit: int | None
 ) -> Rows[SilentRun]:
     sql = selection.new_sql()
-    ids = selection.database.rows(
-        f"SELECT r.id FROM runs r WHERE {test(sql, selection.stale_after_s)} AND "
-        f"{selection.once(sql)} ORDER BY {_NEWEST_SIGN_FIRST}",
-        sql.params,
-    )
+    source = f"runs r WHERE {test(sql, selection.stale_after_s)} AND {selection.once(sql)}"
     rows = table_of(
         selection.database,
-        "SELECT r.id, r.name, r.status, r.node, r.last_activity_at FROM runs r "
-        f"WHERE r.id IN ({id_list(run for (run,) in ids[:limit])}) ORDER BY {_NEWEST_SIGN_FIRST}",
+        f"SELECT r.id, r.name, r.status, r.node, r.last_activity_at FROM {source} "
+        f"ORDER BY {_NEWEST_SIGN_FIRST}{limit_clause(limit)}",
+        sql.params,
     )
-    rows.total = len(ids)
+    if len(rows) == limit:
+        rows.total = selection.database.value(f"SELECT count(*) FROM {source}", sql.params)
     return rows
 
 
