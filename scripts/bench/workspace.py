@@ -16,6 +16,11 @@ COPIES = 10
 _PEER = (sys.executable, peers.__file__)
 
 
+def _bring_into_cache(tree: Path) -> None:
+    """A first sync that is timed once must find its tree as those do that are timed many times."""
+    once(["find", tree, "-type", "f", "-size", "+0", "-exec", "cksum", "{}", "+"])
+
+
 class Workspace:
     def __init__(self, folder: Path, runs: int, keep_indexes: bool) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -75,6 +80,7 @@ class Workspace:
                 self._kept.add(tree)
             else:
                 remove_index(db)
+                _bring_into_cache(tree)
                 record.write_text(json.dumps(once(runlens(db, "sync", tree))))
             self.synced.add(tree)
         return db
