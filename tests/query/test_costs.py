@@ -11,6 +11,7 @@ from runlens.store.location import locate
 from runlens.store.sqlite.reading import SqliteReadConnection
 from scripts.make_tree import make_tree
 from tests.support.commands import Cli, run_process
+from tests.support.disk import settle
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -119,6 +120,7 @@ def test_a_sync_takes_statements_by_the_batch_and_few_when_idle(tmp_path, index,
     from runlens.store.sqlite.writing import SqliteWriteConnection
 
     make_tree(tmp_path / "many", 500)
+    settle()
     seen = []
     for name in ("execute", "rows"):
         method = getattr(SqliteWriteConnection, name)
