@@ -237,3 +237,12 @@ def test_the_gaps_of_a_grid_with_tied_params(tree, index, draw):
         assert "total follows from" in note(rows, "tied")
         assert "taken as done" in note(rows, "cannot tell")
         same_as_its_sql(index, rows, *keys, "n", "status(failed)")
+
+
+def test_runs_of_equal_params_are_duplicates_though_they_lack_every_key_that_varies(tree, index):
+    for name, params in {"a": {}, "b": {}, "c": {"lr": 1}, "d": {"lr": 1}, "e": {"lr": 2}}.items():
+        tree.run(name, {"depth": 3, "seed": 0} | params)
+    index.sync(tree.root)
+    repeats = index.group(over="seed", duplicates=True)
+    assert {(row["lr"], row["n"]) for row in repeats} == {(None, 2), (1, 2)}
+    assert len(index.sql(repeats.sql)) == repeats.total == 2

@@ -145,6 +145,15 @@ class Configurations:
             f"(SELECT 1 FROM rl_param p WHERE p.run_id = r.id AND p.key_id + 0 IN ({keys}))",
         )
 
+    def has_any(self, run_id: str) -> str:
+        """A test that a run has a configuration, if only of params that all runs share."""
+        apart = {key_id for term in self._apart for key_id in recorded_keys(term)}
+        others = id_list({0, *apart, *(term.key_id for term in self.ignored)})  # no key is 0
+        return (
+            f"EXISTS (SELECT 1 FROM rl_param p WHERE p.run_id = {run_id} "
+            f"AND p.key_id + 0 NOT IN ({others}))"
+        )
+
     def _public_key(self, sql: Sql) -> str:
         keys = [key for term in self._apart for key in recorded_keys(term).values()]
         apart = ", ".join(map(sql.value, [*keys, *(term.key for term in self.ignored)]))

@@ -160,8 +160,10 @@ class GroupStatement:
         where = ""
         if self.duplicates:
             # Runs that lack every key are not duplicates of each other. `f0` is the group's size.
-            has_a_key = any_of([f"g.{name} IS NOT NULL" for name in names] or ["1 = 1"])
-            where = f"WHERE g.f0 > 1 AND {has_a_key}\n"
+            has_a_key = [f"g.{name} IS NOT NULL" for name in names] or ["1 = 1"]
+            if (configurations := self.population.configurations) and not sql.public:
+                has_a_key.append(configurations.has_any("g.sample"))
+            where = f"WHERE g.f0 > 1 AND {any_of(has_a_key)}\n"
         groups = (
             f"WITH {first}gathered AS (\n"
             f"SELECT {', '.join([*names, 'min(id) AS sample'])},\n  "
