@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,17 @@ from bench import curve_peers
 from bench.checking import require_equal
 from bench.curve_files import KEYS, STEPS, WRITERS, csv_line, row, write_csv, write_runs
 from bench.curve_peers import Curves
-from bench.measuring import Failure, faster, medians, once, remove_index, runlens, within
+from bench.measuring import (
+    Command,
+    Failure,
+    Timing,
+    faster,
+    medians,
+    once,
+    remove_index,
+    runlens,
+    within,
+)
 from bench.syncing import cpu_seconds
 from bench.workspace import Workspace
 
@@ -72,22 +82,26 @@ def _require_same_curves(what: str, db: Path, theirs: Curves) -> None:
     _require_close(what, ours, wanted)
 
 
-@cache
-def _load_seconds(tree: Path) -> float:
-    return statistics.median(curve_peers.load_seconds(tree) for _ in range(_REPEATS))
+def _in_turns_with_loader(
+    command: Command, tree: Path, before: Callable[[], None] = lambda: None
+) -> tuple[Timing, float]:
+    """The command's median timing, and the median time that TensorBoard's loader needs."""
+    ours, theirs = [], []
+    for _ in range(_REPEATS):
+        before()
+        ours.append(once(command))
+        theirs.append(curve_peers.load_seconds(tree))
+    return sorted(ours)[_REPEATS // 2], statistics.median(theirs)
 
 
 def event_files(space: Workspace) -> None:
-    tree, ours, theirs = _tree(space, "events"), [], []
+    tree = _tree(space, "events")
     db = space.db_of(tree)
-    for _ in range(_REPEATS):
-        remove_index(db)
-        ours.append(once(runlens(db, "sync", tree)).seconds)
-        theirs.append(curve_peers.load_seconds(tree))
+    ours, theirs = _in_turns_with_loader(runlens(db, "sync", tree), tree, partial(remove_index, db))
     space.synced.add(tree)
     _require_same_curves("event files", db, curve_peers.tensorboard_curves(tree, KEYS))
     work = f"First sync of event files, {_runs(space)} runs"
-    within(work, statistics.median(ours), _LOADER, statistics.median(theirs), 1.5)
+    within(work, ours.seconds, _LOADER, theirs, 1.5)
 
 
 def text_files(space: Workspace) -> None:
@@ -147,7 +161,7 @@ def curve_memory(space: Workspace) -> None:
 def mean_and_band(space: Workspace) -> None:
     tree, key = _tree(space, "events"), KEYS[0]
     question = ("curves", "--metric", key, "--over", "seed", "--format", "json")
-    (ours,) = medians([runlens(space.index(tree), *question)], _REPEATS)
+    ours, theirs = _in_turns_with_loader(runlens(space.index(tree), *question), tree)
     curves = curve_peers.tensorboard_curves(tree, [key]).values()
     figures: dict[str, Callable[[list[float]], float]] = {
         "n": len,
@@ -164,7 +178,7 @@ def mean_and_band(space: Workspace) -> None:
         },
     )
     work = f"Mean and band of one key, {_runs(space)} runs"
-    faster(work, ours.seconds, f"{_LOADER}'s load", _load_seconds(tree), 5)
+    faster(work, ours.seconds, f"{_LOADER}'s load", theirs, 5)
 
 
 def _log_beside(daemon: int, tree: Path, db: Path) -> tuple[float, float]:
