@@ -53,6 +53,7 @@ class Configurations:
         self._selection, self._database, self._ids = selection, selection.database, ids
         self._seeds = seeds
         self._apart = [term for term in (*seeds, *named) if isinstance(term, ParamTerm)]
+        self._apart_ids = {key_id for term in self._apart for key_id in recorded_keys(term)}
         sql = selection.new_sql()
         self._run_ids = ids_of(self._database, ids(sql), sql.params)
         self._variations: dict[int, Variation] = {}
@@ -82,10 +83,11 @@ class Configurations:
         self.varying = self._aliased(self.varying)
 
     def _survey(self) -> None:
-        apart = {key_id for term in self._apart for key_id in recorded_keys(term)}
         counted = {t.key_id for t in self._seeds} if len(self._seeds) > _FEW_SEEDS else set()
-        for key_id, counts in count_values(self._database, self._run_ids, apart - counted):
-            if key_id in apart:
+        for key_id, counts in count_values(
+            self._database, self._run_ids, self._apart_ids - counted
+        ):
+            if key_id in self._apart_ids:
                 self._seed_counts[key_id] = counts
             elif variation := variation_of(counts, len(self._run_ids)):
                 self._variations[key_id] = variation
@@ -147,8 +149,8 @@ class Configurations:
 
     def has_any(self, run_id: str) -> str:
         """A test that a run has a configuration, if only of params that all runs share."""
-        apart = {key_id for term in self._apart for key_id in recorded_keys(term)}
-        others = id_list({0, *apart, *(term.key_id for term in self.ignored)})  # no key is 0
+        ignored = {term.key_id for term in self.ignored}
+        others = id_list({0, *self._apart_ids, *ignored})  # no key is 0
         return (
             f"EXISTS (SELECT 1 FROM rl_param p WHERE p.run_id = {run_id} "
             f"AND p.key_id + 0 NOT IN ({others}))"
