@@ -63,7 +63,7 @@ def _read_in_groups(
             break
         if session.document_bytes + session.parsed_bytes > _GROUP_BYTES:
             yield group
-            group.clear()
+            group.clear()  # in place, or the caller would hold it while the next is read
             session.document_bytes = 0
     yield group
 
@@ -114,9 +114,8 @@ def _read_job(place: Workplace, job: Job) -> _MakeRows:
     try:
         return read_unit(place, job, path)
     except Exception as error:
-        reading = _after_error(
-            job, path, error
-        )  # now, since the error holds on to all that was read
+        # This is not put off, since the error holds on to all that was read.
+        reading = _after_error(job, path, error)
         return lambda: reading
 
 
